@@ -1,0 +1,1 @@
+"""Captures on disk: their readers, and the two nerfstudio dataparsers."""

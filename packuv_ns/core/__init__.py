@@ -1,0 +1,1 @@
+"""The PackUV method itself, free of nerfstudio."""

@@ -1,0 +1,1 @@
+"""PaD-GS as a nerfstudio method: 360° panoramas to Gaussians."""

@@ -1,0 +1,1 @@
+"""The PaD-GS method itself, free of nerfstudio."""

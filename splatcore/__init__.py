@@ -1,0 +1,1 @@
+"""Gaussian splatting that both methods share: cameras, rasterizer, loss, optimizer and seeding."""

@@ -1,0 +1,102 @@
+"""The one camera convention inside the project.
+
+Axes are OpenCV's: x right, y down, z forward. Pixel (i, j) has its centre at (i + ½, j + ½).
+A pinhole pixel's ray is ((i + ½ − cx) / fx, (j + ½ − cy) / fy, 1). A panorama's pixel lies at
+longitude (i + ½ − cx) / fx and latitude (j + ½ − cy) / fy, so its focal lengths are in pixels per
+radian, and its ray is (cos lat · sin lon, sin lat, cos lat · cos lon).
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+CameraModel = Literal["pinhole", "equirectangular"]
+
+
+@dataclass(frozen=True)
+class Lens:
+    """How pixels map to rays in the camera's own frame."""
+
+    model: CameraModel
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    @staticmethod
+    def panorama(width: int, height: int) -> Lens:
+        """The whole sphere, at any aspect ratio."""
+        return Lens("equirectangular", width, height, width / math.tau, height / math.pi, width / 2, height / 2)
+
+    @property
+    def panoramic(self) -> bool:
+        return self.model == "equirectangular"
+
+    def resized(self, width: int, height: int) -> Lens:
+        """The same field of view on another pixel grid."""
+        x, y = width / self.width, height / self.height
+        return Lens(self.model, width, height, self.fx * x, self.fy * y, self.cx * x, self.cy * y)
+
+    def rays(self, pixels: Float[Tensor, "... 2"]) -> Float[Tensor, "... 3"]:
+        """Rays through pixel coordinates, scaled so that ray × depth is the point."""
+        x, y = (pixels[..., 0] - self.cx) / self.fx, (pixels[..., 1] - self.cy) / self.fy
+        if self.panoramic:
+            return torch.stack([y.cos() * x.sin(), y.sin(), y.cos() * x.cos()], -1)
+        return torch.stack([x, y, torch.ones_like(x)], -1)
+
+    def pixels(self, points: Float[Tensor, "... 3"]) -> tuple[Float[Tensor, "... 2"], Float[Tensor, "..."]]:
+        """Pixel coordinates and depth: z for a pinhole (negative behind it), distance for a panorama."""
+        x, y, z = points.movedim(-1, 0).contiguous()
+        if self.panoramic:
+            level = torch.hypot(x, z)
+            u, v, depth = torch.atan2(x, z), torch.atan2(y, level), torch.hypot(level, y)
+        else:
+            ahead = z.clamp(min=1e-20)
+            u, v, depth = x / ahead, y / ahead, z
+        return torch.stack([u * self.fx + self.cx, v * self.fy + self.cy], -1), depth
+
+    def pixel_centres(self) -> Float[Tensor, "height width 2"]:
+        columns, rows = torch.arange(self.width) + 0.5, torch.arange(self.height) + 0.5
+        return torch.stack(torch.meshgrid(columns, rows, indexing="xy"), -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """A lens with a pose: x_camera = rotation · x_world + translation."""
+
+    lens: Lens
+    rotation: Float[np.ndarray, "3 3"]
+    translation: Float[np.ndarray, "3"]
+
+    @property
+    def centre(self) -> Float[np.ndarray, "3"]:
+        return -self.rotation.T @ self.translation
+
+    @property
+    def forward(self) -> Float[np.ndarray, "3"]:
+        return self.rotation[2]
+
+    @property
+    def up(self) -> Float[np.ndarray, "3"]:
+        return -self.rotation[1]
+
+    def resized(self, width: int, height: int) -> Camera:
+        return replace(self, lens=self.lens.resized(width, height))
+
+    def project(self, points: Float[Tensor, "... 3"]) -> tuple[Float[Tensor, "... 2"], Float[Tensor, "..."]]:
+        """Pixel coordinates and depth of world points."""
+        return self.lens.pixels(points @ points.new_tensor(self.rotation).T + points.new_tensor(self.translation))
+
+    def unproject(self, pixels: Float[Tensor, "... 2"], depth: Float[Tensor, "..."]) -> Float[Tensor, "... 3"]:
+        """The inverse of `project`."""
+        rays = self.lens.rays(pixels) @ pixels.new_tensor(self.rotation)
+        return rays * depth[..., None] + pixels.new_tensor(self.centre)

@@ -1,0 +1,1 @@
+"""The Numba kernels. Nothing here needs a C compiler."""
