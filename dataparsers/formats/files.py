@@ -1,0 +1,81 @@
+"""Paths, names and failures, as every reader treats them."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from splatcore.errors import InputError
+
+IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"})
+# What Python and NumPy raise when a file is absent or its contents have the wrong shape or type.
+BAD_CONTENT = (OSError, ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+
+
+@contextmanager
+def reading(path: Path, *library_errors: type[Exception]) -> Iterator[None]:
+    """Turn a failure to read or make sense of `path` into one line that names it."""
+    try:
+        yield
+    except KeyError as error:
+        raise InputError(f"{path}: the key {error} is missing") from error
+    except BAD_CONTENT + library_errors as error:
+        cause = getattr(error, "strerror", None) or str(error)
+        raise InputError(f"{path}: {' '.join(cause.split())}") from error
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    with reading(path):
+        try:
+            content = json.loads(path.read_bytes())
+        except json.JSONDecodeError as error:
+            raise ValueError(f"not valid JSON: {error}") from error
+        if not isinstance(content, dict):
+            raise ValueError("expected a JSON object")
+        return content
+
+
+def forward_slashes(path: str) -> str:
+    return path.replace("\\", "/")
+
+
+def locate(folder: Path, reference: str) -> Path:
+    """The path that a calibration file means, whichever system wrote it. Links are not followed."""
+    return Path(os.path.normpath(folder / forward_slashes(reference)))
+
+
+def natural_order(name: str) -> list[str | int]:
+    """A sort key that puts cam2 before cam10."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name))]
+
+
+def entries(folder: Path) -> list[Path]:
+    """What a folder holds, in natural order and without hidden files. An absent folder holds nothing."""
+    with reading(folder):
+        found = [path for path in folder.iterdir() if not path.name.startswith(".")] if folder.is_dir() else []
+    return sorted(found, key=lambda path: natural_order(path.name))
+
+
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def without_extension(path: Path) -> Path:
+    """Only a media extension goes: `take.2` is a name."""
+    return path.with_suffix("") if is_image(path) or is_video(path) else path
+
+
+def view_names(paths: Sequence[Path]) -> list[str]:
+    """Name each file or folder by its path below the folder that holds them all, so no name leads outside."""
+    shared = os.path.commonpath([path.parent for path in paths])
+    return [without_extension(path).relative_to(shared).as_posix() for path in paths]

@@ -1,0 +1,32 @@
+"""Masks: `mask.png` for every view, `masks/NAME.png` for one. Black is ignored."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import cv2
+import numpy as np
+from jaxtyping import Bool
+
+from dataparsers.formats.files import entries, is_image, without_extension
+from dataparsers.formats.images import decode_image
+
+
+def find_masks(root: Path, names: Iterable[str]) -> dict[str, tuple[Path, ...]]:
+    """The mask files that apply to each view."""
+    paths = {name: root / "masks" / name for name in names}
+    shared = tuple(file for file in entries(root) if file.name.lower() == "mask.png")
+    files = [file for folder in {path.parent for path in paths.values()} for file in entries(folder) if is_image(file)]
+    # COLMAP names a mask after the whole file name, as in photo.jpg.png.
+    own = {without_extension(without_extension(file)): (file,) for file in files}
+    return {name: shared + own.get(path, ()) for name, path in paths.items()}
+
+
+def read_masks(files: Iterable[Path], width: int, height: int) -> Bool[np.ndarray, "height width"]:
+    """The pixels that no mask hides, not even in part."""
+    kept = np.ones((height, width), bool)
+    for file in files:
+        black = decode_image(file, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH) == 0
+        kept &= cv2.resize(black.astype(np.float32), (width, height), interpolation=cv2.INTER_AREA) == 0
+    return kept

@@ -1,0 +1,122 @@
+"""nerfstudio's `transforms.json`, where a frame names an image, a video or a folder, or has a `time`."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dataparsers.formats.calibration import Calibration, rigid_pose
+from dataparsers.formats.capture import View
+from dataparsers.formats.distortion import Distortion
+from dataparsers.formats.files import locate, read_json, view_names
+from dataparsers.formats.images import ImageSequence
+from dataparsers.formats.media import Media, open_media
+from dataparsers.formats.points import read_ply
+from dataparsers.formats.splits import apply_split
+from splatcore.camera import Camera, Lens
+
+Record = dict[str, Any]
+"""An entry of `frames` on top of the file's global values, with `file_path` as a full path."""
+
+GL_TO_CV = np.diag([1.0, -1.0, -1.0])
+PINHOLE_MODELS = ("SIMPLE_PINHOLE", "PINHOLE", "SIMPLE_RADIAL", "RADIAL", "OPENCV")
+DISTORTION_PARAMS = ("k1", "k2", "k3", "k4", "p1", "p2")
+# Poses that agree to this many decimals belong to one fixed camera.
+POSE_DECIMALS = 6
+
+
+def read(root: Path, marker: Path) -> Calibration:
+    content = read_json(marker)
+    records = [{**content, **frame, "file_path": locate(root, frame["file_path"])} for frame in content["frames"]]
+    if not records:
+        raise ValueError("`frames` is empty")
+    timed = len({record.get("time") for record in records}) > 1
+    tracks = group_by_camera(records) if timed else [[record] for record in records]
+    names = track_names(tracks) if timed else view_names([record["file_path"] for record in records])
+    views = [read_view(root, name, track) for name, track in zip(names, tracks, strict=True)]
+
+    owners = {record["file_path"]: name for name, track in zip(names, tracks, strict=True) for record in track}
+    train = listed_views(root, content.get("train_filenames"), owners)
+    test = listed_views(root, content.get("test_filenames") or content.get("val_filenames"), owners)
+    cloud = content.get("ply_file_path")
+    return Calibration(marker, apply_split(views, train, test), read_ply(locate(root, cloud)) if cloud else None)
+
+
+def read_view(root: Path, name: str, track: list[Record]) -> View:
+    first = track[0]
+    files = tuple(record["file_path"] for record in track)
+    media = open_media(files[0]) if len(files) == 1 else ImageSequence(files)
+    if isinstance(media, ImageSequence) and "fps" in first:
+        if not 0 < float(first["fps"]) < math.inf:
+            raise ValueError("`fps` must be a positive number")
+        media = ImageSequence(media.files, float(first["fps"]))
+    lens, distortion = read_lens(first, media)
+    if any(
+        (read_lens(record, media), record.get("mask_path")) != ((lens, distortion), first.get("mask_path"))
+        for record in track[1:]
+    ):
+        raise ValueError(f"the lens or mask of {name} changes over time; each camera must keep one")
+    pose = rigid_pose(first["transform_matrix"], name)
+    rotation = GL_TO_CV @ pose[:, :3].T
+    masks = (locate(root, first["mask_path"]),) if first.get("mask_path") else ()
+    return View(name, Camera(lens, rotation, -rotation @ pose[:, 3]), media, distortion=distortion, mask_files=masks)
+
+
+def read_lens(record: Record, media: Media) -> tuple[Lens, Distortion | None]:
+    model = record.get("camera_model", "OPENCV_FISHEYE" if record.get("is_fisheye") else "OPENCV")
+    if model not in (*PINHOLE_MODELS, "OPENCV_FISHEYE", "EQUIRECTANGULAR"):
+        raise ValueError(f"the camera model {model} is not supported")
+    values = record | dict(zip(DISTORTION_PARAMS, record.get("distortion_params", ()), strict=False))
+    distortion = Distortion.named(values, fisheye=model == "OPENCV_FISHEYE")
+    if model == "EQUIRECTANGULAR":
+        if distortion:
+            raise ValueError("an EQUIRECTANGULAR camera cannot have lens distortion")
+        return Lens.panorama(int(record.get("w", media.size[0])), int(record.get("h", media.size[1]))), None
+    # nerfstudio multiplies r⁸ by k4, where OpenCV divides by it, and files do not say which they mean.
+    if model in PINHOLE_MODELS and values.get("k4"):
+        raise ValueError(f"k4 is supported for OPENCV_FISHEYE, but not for {model}")
+    fx, fy, cx, cy = (float(record[key]) for key in ("fl_x", "fl_y", "cx", "cy"))
+    return Lens("pinhole", int(record["w"]), int(record["h"]), fx, fy, cx, cy), distortion
+
+
+def group_by_camera(records: list[Record]) -> list[list[Record]]:
+    """Each fixed camera's frames in order of time."""
+    tracks = defaultdict(list)
+    for record in sorted(records, key=lambda record: float(record["time"])):
+        pose = rigid_pose(record["transform_matrix"], record["file_path"].name)
+        tracks[tuple(pose.round(POSE_DECIMALS).flat)].append(record)
+    times = sorted({float(record["time"]) for record in records})
+    for track in tracks.values():
+        if [float(record["time"]) for record in track] != times[: len(track)]:
+            raise ValueError(
+                f"the pose of {track[0]['file_path'].name} does not occur once at every `time`; "
+                "cameras must be fixed and share their times"
+            )
+    return list(tracks.values())
+
+
+def track_names(tracks: list[list[Record]]) -> list[str]:
+    """Cameras are named after their folders (cam00/0001.png), or else their files (0001/cam00.png, cam00_0001.png)."""
+    folders = [{record["file_path"].parent for record in track} for track in tracks]
+    if len(set.union(*folders)) == len(tracks) and all(len(own) == 1 for own in folders):
+        return view_names([own.pop() for own in folders])
+    names = []
+    for track in tracks:
+        stems = [record["file_path"].stem for record in track]
+        shared = os.path.commonprefix(stems)
+        names.append(shared if shared == stems[-1] else shared.rstrip("0123456789").rstrip("_-. ") or stems[0])
+    return names
+
+
+def listed_views(root: Path, files: list[str] | None, owners: dict[Path, str]) -> set[str] | None:
+    if not files:
+        return None
+    for file in files:
+        if locate(root, file) not in owners:
+            raise ValueError(f"{file!r} is listed in a split, but is no frame's `file_path`")
+    return {owners[locate(root, file)] for file in files}
