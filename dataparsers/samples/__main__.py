@@ -1,0 +1,14 @@
+"""`python -m dataparsers.samples rig|room OUT`"""
+
+import sys
+
+import tyro
+
+from dataparsers.samples import write_rig, write_room
+from splatcore.errors import InputError
+
+if __name__ == "__main__":
+    try:
+        tyro.extras.subcommand_cli_from_dict({"rig": write_rig, "room": write_room})
+    except (InputError, OSError) as error:
+        sys.exit(str(error))

@@ -1,0 +1,72 @@
+"""What the two samples share: aiming cameras, and describing them in nerfstudio's layout."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+
+from dataparsers.formats.transforms import GL_TO_CV
+from dataparsers.samples.shapes import Vector
+from splatcore.camera import Camera, Lens
+from splatcore.errors import InputError
+
+MIN_CAMERAS = 5  # so that each held-out camera has a training camera on either side
+Result = TypeVar("Result")
+
+
+def aimed(lens: Lens, centre: Vector, target: Vector) -> Camera:
+    """An upright camera at `centre` that looks at `target`."""
+    forward = np.subtract(target, centre)
+    right = np.cross(forward, (0, 0, 1))
+    rotation = np.array([right, np.cross(forward, right), forward])
+    rotation /= np.linalg.norm(rotation, axis=1, keepdims=True)
+    return Camera(lens, rotation, -rotation @ np.array(centre))
+
+
+def held_out(count: int) -> tuple[int, int]:
+    if count < MIN_CAMERAS:
+        raise InputError(f"a sample needs at least {MIN_CAMERAS} cameras, not {count}")
+    return count // 3, count - 1 - count // 3
+
+
+def create_folder(out: Path, media: str) -> None:
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out}: exists and is not an empty folder")
+    (out / media).mkdir(parents=True)
+
+
+def for_each_camera(work: Callable[[str, Camera], Result], cameras: Mapping[str, Camera]) -> list[Result]:
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        return list(pool.map(work, cameras, cameras.values()))
+
+
+def write_calibration(out: Path, cameras: Mapping[str, Camera], test: Iterable[int], **extra: str) -> None:
+    """Write `transforms.json` and `test.txt` for cameras that share a lens, keyed by their files."""
+    files = list(cameras)
+    (out / "test.txt").write_text("".join(f"{Path(files[index]).stem}\n" for index in test))
+    frames = []
+    for file, camera in cameras.items():
+        pose = np.eye(4)
+        pose[:3, :3], pose[:3, 3] = camera.rotation.T @ GL_TO_CV, camera.centre
+        frames.append({"file_path": file, "transform_matrix": pose.tolist()})
+    lens = cameras[files[0]].lens
+    # nerfstudio measures a panorama's focal lengths in pixels per half turn.
+    scale = np.pi if lens.panoramic else 1
+    intrinsics = {
+        "w": lens.width,
+        "h": lens.height,
+        "fl_x": lens.fx * scale,
+        "fl_y": lens.fy * scale,
+        "cx": lens.cx,
+        "cy": lens.cy,
+    }
+    model = "EQUIRECTANGULAR" if lens.panoramic else "OPENCV"
+    (out / "transforms.json").write_text(
+        json.dumps({"camera_model": model, **intrinsics, **extra, "frames": frames}, indent=1)
+    )

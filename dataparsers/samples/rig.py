@@ -1,0 +1,117 @@
+"""A camera rig's videos, with a fast ball, a slow crate, and a lantern that is lowered into view."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+
+import av
+import numpy as np
+import tyro
+from av.video.reformatter import ColorRange, Colorspace
+from jaxtyping import UInt8
+
+from dataparsers.samples.furniture import HEIGHT, WALNUT, furnished_room
+from dataparsers.samples.output import aimed, create_folder, for_each_camera, held_out, write_calibration
+from dataparsers.samples.shapes import Paint, Vector, ball, box, rod
+from dataparsers.samples.tracer import Exposure
+from splatcore.camera import Camera, Lens
+from splatcore.errors import InputError
+
+FPS = 30
+X264_OPTIONS = {"crf": "10", "preset": "veryfast", "colorspace": "bt709", "color_range": "tv"}
+ARC, ARC_RADIUS, CAMERA_HEIGHTS = math.radians(90), 2.7, (1.05, 1.55)
+TARGET = (0.0, 0.0, 0.65)
+FOCAL_LENGTH = 1.5  # in picture heights
+
+BALL_RADIUS, BALL_REACH, BOUNCE_HEIGHT = 0.15, 0.8, 0.5
+BALL_SPEED, CRATE_SPEED, LANTERN_SPEED = 0.08, 0.02, 0.07  # metres a frame
+BOUNCE_FRAMES = 20
+LANTERN_RADIUS = 0.16
+LANTERN_HIDDEN, LANTERN_LOWEST = 1.77, 1.0  # heights of its centre: just above every picture, and at rest
+
+BALL = Paint("e63312", "ffe14d", swirl=0.08)
+CRATE = Paint("0b7a75", "b8f2e6", tile=(0.08, 0.08, 0.08))
+LANTERN = Paint("6a2fb5", "ffc2f0", swirl=0.08)
+MARBLE = Paint("8a8f99", "f5f2ea", swirl=0.12)
+JADE = Paint("1b7f5c", "d4f0a0", swirl=0.09)
+
+
+def write_rig(
+    out: tyro.conf.Positional[Path],
+    *,
+    frames: int = 12,
+    cameras: int = 14,
+    width: int = 320,
+    height: int = 180,
+    seed: int = 0,
+) -> None:
+    """Write videos from an arc of cameras, with poses and no points.
+
+    Args:
+        out: A new or empty folder.
+        frames: The length of each video.
+        cameras: How many cameras, two of which are held out.
+        width: In pixels; even.
+        height: In pixels; even.
+        seed: Chooses the textures.
+    """
+    if frames < 1 or min(width, height) < 2 or width % 2 or height % 2:
+        raise InputError(f"a rig needs 1 frame or more and an even size, not {frames} of {width}×{height}")
+    test = held_out(cameras)
+    create_folder(out, "videos")
+    lens = Lens("pinhole", width, height, FOCAL_LENGTH * height, FOCAL_LENGTH * height, width / 2, height / 2)
+    rig = {}
+    for index, angle in enumerate(np.linspace(-ARC / 2, ARC / 2, cameras)):
+        centre = (ARC_RADIUS * math.sin(angle), -ARC_RADIUS * math.cos(angle), CAMERA_HEIGHTS[index % 2])
+        rig[f"videos/cam{index:02d}.mp4"] = aimed(lens, centre, TARGET)
+    still, moving = furnished_room() + props(), [moving_shapes(frame, frames) for frame in range(frames)]
+
+    def film(file: str, camera: Camera) -> None:
+        stage = Exposure.blank(camera).with_shapes(still, seed)
+        write_video(out / file, lens, (stage.with_shapes(shapes, seed).picture() for shapes in moving))
+
+    for_each_camera(film, rig)
+    write_calibration(out, rig, test)
+
+
+def props() -> list[np.ndarray]:
+    return [
+        box((-0.95, 0.4, 0), (-0.6, 0.75, 0.55), MARBLE),
+        ball((-0.775, 0.575, 0.72), 0.17, JADE),
+        rod((0.95, 0.6, 0.1), (0.95, 0.6, 0.4), 0.16, MARBLE),
+    ]
+
+
+def to_and_fro(travelled: float, reach: float) -> float:
+    """The position between −reach and reach after setting out from −reach."""
+    return reach - abs(travelled % (4 * reach) - 2 * reach)
+
+
+def ball_centre(frame: int) -> Vector:
+    phase = (frame / BOUNCE_FRAMES + 0.2) % 1
+    return to_and_fro(BALL_SPEED * frame + 0.3, BALL_REACH), -0.4, BALL_RADIUS + 4 * BOUNCE_HEIGHT * phase * (1 - phase)
+
+
+def moving_shapes(frame: int, frames: int) -> list[np.ndarray]:
+    crate = -to_and_fro(CRATE_SPEED * frame, 0.4)
+    lantern = max(LANTERN_LOWEST, LANTERN_HIDDEN - LANTERN_SPEED * max(0, frame - frames // 3))
+    return [
+        ball(ball_centre(frame), BALL_RADIUS, BALL),
+        box((crate - 0.17, -0.05, 0), (crate + 0.17, 0.29, 0.32), CRATE),
+        ball((0.3, 0.1, lantern), LANTERN_RADIUS, LANTERN),
+        rod((0.3, 0.1, lantern), (0.3, 0.1, lantern + HEIGHT), 0.012, WALNUT),
+    ]
+
+
+def write_video(path: Path, lens: Lens, pictures: Iterable[UInt8[np.ndarray, "height width 3"]]) -> None:
+    with av.open(path, "w") as container:
+        stream = container.add_stream("libx264", FPS, X264_OPTIONS)
+        assert isinstance(stream, av.VideoStream)
+        stream.width, stream.height, stream.pix_fmt, stream.thread_count = lens.width, lens.height, "yuv420p", 1
+        for picture in pictures:
+            frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
+            frame = frame.reformat(format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
