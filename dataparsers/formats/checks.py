@@ -45,7 +45,9 @@ def check_synchronized(views: Sequence[View]) -> None:
             raise InputError(f"{path}: {fps:g} frames a second, but {rates[0][1].name} has {rates[0][0]:g}")
     first_seen: dict[str, tuple[int, str]] = {}
     for view in views:
-        for frame, file in enumerate(view.media.files if isinstance(view.media, ImageSequence) else ()):
+        files = view.media.files if isinstance(view.media, ImageSequence) else ()
+        # With a folder for each moment, a file's name tells the camera and not the frame.
+        for frame, file in enumerate(files if len({file.parent for file in files}) == 1 else ()):
             expected, other = first_seen.setdefault(file.stem, (frame, view.name))
             if frame != expected:
                 raise InputError(f"{file}: frame {frame} of {view.name} but {expected} of {other}; one lacks a frame")
