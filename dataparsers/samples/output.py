@@ -24,7 +24,7 @@ def aimed(lens: Lens, centre: Vector, target: Vector) -> Camera:
     """An upright camera at `centre` that looks at `target`."""
     forward = np.subtract(target, centre)
     right = np.cross(forward, (0, 0, 1))
-    rotation = np.array([right, np.cross(forward, right), forward])
+    rotation = np.array([right, np.cross(forward, right), forward], float)
     rotation /= np.linalg.norm(rotation, axis=1, keepdims=True)
     return Camera(lens, rotation, -rotation @ np.array(centre))
 

@@ -20,6 +20,8 @@ from splatcore.camera import Camera, Lens
 from splatcore.errors import InputError
 
 FPS = 30
+# At this small size, halving the colour resolution would blur every edge.
+PIXEL_FORMAT = "yuv444p"
 X264_OPTIONS = {"crf": "10", "preset": "veryfast", "colorspace": "bt709", "color_range": "tv"}
 ARC, ARC_RADIUS, CAMERA_HEIGHTS = math.radians(90), 2.7, (1.05, 1.55)
 TARGET = (0.0, 0.0, 0.65)
@@ -31,7 +33,7 @@ BOUNCE_FRAMES = 20
 LANTERN_RADIUS = 0.16
 LANTERN_HIDDEN, LANTERN_LOWEST = 1.77, 1.0  # heights of its centre: just above every picture, and at rest
 
-BALL = Paint("e63312", "ffe14d", swirl=0.08)
+BALL = Paint("e63312", "ffd21a", swirl=0.08)
 CRATE = Paint("0b7a75", "b8f2e6", tile=(0.08, 0.08, 0.08))
 LANTERN = Paint("6a2fb5", "ffc2f0", swirl=0.08)
 MARBLE = Paint("8a8f99", "f5f2ea", swirl=0.12)
@@ -53,12 +55,12 @@ def write_rig(
         out: A new or empty folder.
         frames: The length of each video.
         cameras: How many cameras, two of which are held out.
-        width: In pixels; even.
-        height: In pixels; even.
+        width: In pixels.
+        height: In pixels.
         seed: Chooses the textures.
     """
-    if frames < 1 or min(width, height) < 2 or width % 2 or height % 2:
-        raise InputError(f"a rig needs 1 frame or more and an even size, not {frames} of {width}×{height}")
+    if min(frames, width, height) < 1:
+        raise InputError(f"a rig needs a positive length and size, not {frames} frames of {width}×{height}")
     test = held_out(cameras)
     create_folder(out, "videos")
     lens = Lens("pinhole", width, height, FOCAL_LENGTH * height, FOCAL_LENGTH * height, width / 2, height / 2)
@@ -109,9 +111,11 @@ def write_video(path: Path, lens: Lens, pictures: Iterable[UInt8[np.ndarray, "he
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", FPS, X264_OPTIONS)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt, stream.thread_count = lens.width, lens.height, "yuv420p", 1
+        stream.width, stream.height, stream.pix_fmt, stream.thread_count = lens.width, lens.height, PIXEL_FORMAT, 1
         for picture in pictures:
             frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
-            frame = frame.reformat(format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG)
+            frame = frame.reformat(
+                format=PIXEL_FORMAT, dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
+            )
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
