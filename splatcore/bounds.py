@@ -1,0 +1,69 @@
+"""The rectangle of tiles that holds a splat: first column, columns, first row, rows."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from splatcore.columns import Columns
+from splatcore.constants import TILE
+
+SLACK = 0.02  # pixels, against rounding
+
+
+def _pixels(low: Tensor, high: Tensor, focal: Tensor, centre: Tensor) -> tuple[Tensor, Tensor]:
+    """The first and last pixel whose centre lies between two slopes or angles."""
+    return (low * focal + centre + (0.5 - SLACK)).floor(), (high * focal + centre - (0.5 - SLACK)).floor()
+
+
+def _tile(pixel: Tensor) -> Tensor:
+    return (pixel * (1 / TILE)).floor()
+
+
+def _clipped(first: Tensor, last: Tensor, size: Tensor) -> Columns:
+    inside = (first <= last) & (last >= 0) & (first < size)  # False for NaN too.
+    first, last = _tile(first.clamp(min=0)), _tile(torch.minimum(last, size - 1))
+    return [torch.where(inside, first, 0), torch.where(inside, last - first + 1, 0)]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A `Lens` as uniforms."""
+
+    width: Tensor
+    height: Tensor
+    fx: Tensor
+    fy: Tensor
+    cx: Tensor
+    cy: Tensor
+
+    def _rows(self, top: Tensor, bottom: Tensor) -> Columns:
+        return _clipped(*_pixels(top, bottom, self.fy, self.cy), self.height)
+
+    def box(self, x: Tensor, y: Tensor, half_x: Tensor, half_y: Tensor) -> Columns:
+        """The tiles of a rectangle on a pinhole's image plane."""
+        columns = _clipped(*_pixels(x - half_x, x + half_x, self.fx, self.cx), self.width)
+        return [*columns, *self._rows(y - half_y, y + half_y)]
+
+    def cone(self, longitude: Tensor, latitude: Tensor, ellipse: Columns) -> Columns:
+        """The tiles of a panorama under an ellipse on the tangent plane, given by its (east², east·south, south²)."""
+        ee, es, ss = ellipse
+        sin, cos, half = latitude.sin(), latitude.cos(), ss.sqrt()
+
+        def extreme(sin: Tensor) -> Tensor:
+            """The greatest latitude. Before the equator is crossed, the sides may come further than the tip."""
+            rise, run = sin + half * cos, cos - half * sin
+            return torch.atan2(rise, torch.where(rise < 0, (run * run + ee).sqrt(), run))
+
+        # The meridians at longitude ± atan(t) touch the ellipse where lead·t² − 2·tilt·t − ee = 0.
+        lead, tilt = cos * cos - sin * sin * ss, sin * es
+        root = (tilt * tilt + lead * ee).clamp(min=0).sqrt()
+        west, east = (longitude + torch.atan2(tilt + side, lead) for side in (-root, root))
+        first, last = _pixels(west, east, self.fx, self.cx)
+        turns = ((first + 0.5) / self.width).floor() * self.width
+        first, last = _tile(first - turns), last - turns
+        across = _tile(self.width - 1) + 1
+        count = torch.where(last >= self.width, across + _tile(last - self.width), _tile(last)) - first + 1
+        misses_poles = (lead > 1e-9) & (count < across)
+        columns = [torch.where(misses_poles, first, 0), torch.where(misses_poles, count, across)]
+        return [*columns, *self._rows(-extreme(-sin), extreme(sin))]

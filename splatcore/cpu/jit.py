@@ -1,0 +1,34 @@
+"""How kernels are compiled: on first use, for this processor, and cached on disk."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+
+_HERE = Path(__file__).parent
+_SOURCES = [*sorted(_HERE.glob("*.py")), _HERE.parent / "constants.py"]
+_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:8]
+# Left to itself, Numba also turns every np.zeros and slice assignment into a parallel region.
+_IMPLICIT_LOOPS = ("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion")
+
+inline: Callable[[Callable[..., Any]], Any] = numba.njit(inline="always", error_model="numpy")
+"""Marks a piece of a kernel."""
+
+
+def kernel(function: Callable[..., Any], *, parallel: bool = True) -> Any:
+    """Compile `function`, with its `prange` loops spread over the threads."""
+    # Numba names a cache entry after the function and only watches the function's own file.
+    # The digest retires the entry when code or constants that it inlines change.
+    function.__qualname__ += f"_{_DIGEST}"
+    loops = parallel and dict.fromkeys(_IMPLICIT_LOOPS, False)
+    return numba.njit(function, parallel=loops, cache=True, nogil=True, error_model="numpy")
+
+
+def serial_kernel(function: Callable[..., Any]) -> Any:
+    return kernel(function, parallel=False)
+
+
+def threads() -> int:
+    return int(numba.get_num_threads())

@@ -1,0 +1,124 @@
+"""The rasterizer's first stage: each Gaussian becomes a 2D Gaussian on a plane.
+
+For a pinhole the plane is the image plane, which is classic 3DGS. For a panorama it is tangent to
+the view sphere at the Gaussian, so there is no seam and no pole. `constants` has the footprint.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from splatcore import bounds, sh
+from splatcore.camera import Camera
+from splatcore.columns import Columns, cross, dot, map_rows, normalize
+from splatcore.constants import BLUR, MIN_ALPHA, VIEW_MARGIN
+from splatcore.gaussians import LOGIT, MEANS, SH, Gaussians, scaled_axes
+
+
+@dataclass(frozen=True)
+class Splats:
+    """Gaussians as one camera sees them."""
+
+    footprints: Float[Tensor, "n 16"]
+    """The columns named in `constants`."""
+    tiles: Float[Tensor, "n 4"]
+    """First tile column, number of columns (they wrap), first row, number of rows. No rows if unseen."""
+
+    def __getitem__(self, rows: Tensor) -> Splats:
+        return Splats(self.footprints[rows], self.tiles[rows])
+
+    @staticmethod
+    def join(parts: Sequence[Splats]) -> Splats:
+        return Splats(torch.cat([part.footprints for part in parts]), torch.cat([part.tiles for part in parts]))
+
+
+def project(gaussians: Gaussians, camera: Camera, near: float) -> Splats:
+    """Gaussians whose depth is under `near`, in world units, are left unseen."""
+    lens = camera.lens
+    uniforms = [*camera.rotation.flat, *camera.centre, near, lens.width, lens.height, lens.fx, lens.fy, lens.cx, lens.cy]
+    return Splats(*map_rows(_panorama if lens.panoramic else _pinhole, gaussians.rows, uniforms=uniforms))
+
+
+@dataclass(frozen=True)
+class _Seen:
+    """A Gaussian in the camera's frame."""
+
+    position: Columns
+    axes: list[Columns]
+    opacity: Tensor
+    colour: Columns
+    reach: Tensor
+    near: Tensor
+    frame: bounds.Frame
+
+    @staticmethod
+    def of(row: Columns, uniforms: Columns) -> _Seen:
+        rotation, centre = [uniforms[0:3], uniforms[3:6], uniforms[6:9]], uniforms[9:12]
+        offset = [mean - origin for mean, origin in zip(row[MEANS], centre, strict=True)]
+        position, *axes = ([dot(r, vector) for r in rotation] for vector in (offset, *scaled_axes(row)))
+        opacity = row[LOGIT].sigmoid()
+        reach = 2 * (opacity.detach() / MIN_ALPHA).clamp(min=1).log()
+        colour = sh.colour(row[SH:], normalize(offset)[0])
+        return _Seen(position, [*axes], opacity, colour, reach, uniforms[12], bounds.Frame(*uniforms[13:]))
+
+    def spread(self, direction: Columns, depth: Tensor) -> Columns:
+        """How far each axis moves the plane coordinate that `direction` measures."""
+        inverse = 1 / depth.clamp(min=self.near)
+        return [dot(direction, axis) * inverse for axis in self.axes]
+
+    def splat(self, u: Columns, v: Columns, normal: Columns, depth: Tensor, tiles: Columns) -> list[Columns]:
+        drawn = (depth > self.near) & (self.reach > 0)
+        footprint = [*u, *v, *normal, self.opacity, *self.colour, depth, self.reach, torch.zeros_like(depth)]
+        return [footprint, [torch.where(drawn, column.detach(), 0) for column in tiles]]
+
+
+def _whiten(
+    across: Columns, down: Columns, x: Columns, y: Columns, blur_x: Tensor, blur_y: Tensor
+) -> tuple[Columns, Columns]:
+    """U and V: the plane's axes times the inverse Cholesky factor of the covariance of spreads x and y."""
+    xx, yy, area = dot(x, x) + blur_x, dot(y, y), cross(x, y)
+    # Lagrange's identity: xx·yy − xy² would cancel to noise for a needle.
+    determinant = dot(area, area) + blur_x * yy + blur_y * xx
+    u_scale, v_scale, shear = 1 / xx.sqrt(), (xx / determinant).sqrt(), dot(x, y) / xx
+    return [u_scale * a for a in across], [v_scale * (d - shear * a) for a, d in zip(across, down, strict=True)]
+
+
+def _pinhole(row: Columns, uniforms: Columns) -> list[Columns]:
+    seen = _Seen.of(row, uniforms)
+    frame, depth = seen.frame, seen.position[2]
+    zero, one = torch.zeros_like(depth), torch.ones_like(depth)
+    x, y = (part / depth.clamp(min=seen.near) for part in seen.position[:2])
+
+    def limited(slope: Tensor, size: Tensor, focal: Tensor, centre: Tensor) -> Tensor:
+        low, high = (-VIEW_MARGIN * size - centre) / focal, ((1 + VIEW_MARGIN) * size - centre) / focal
+        return torch.where(slope < low, low, torch.where(slope > high, high, slope))
+
+    spread_x = seen.spread([one, zero, -limited(x, frame.width, frame.fx, frame.cx)], depth)
+    spread_y = seen.spread([zero, one, -limited(y, frame.height, frame.fy, frame.cy)], depth)
+    blur_x, blur_y = BLUR / (frame.fx * frame.fx), BLUR / (frame.fy * frame.fy)
+    u, v = _whiten([one, zero, -x], [zero, one, -y], spread_x, spread_y, blur_x, blur_y)
+    half_x, half_y = ((seen.reach * (dot(s, s) + blur)).sqrt() for s, blur in ((spread_x, blur_x), (spread_y, blur_y)))
+    return seen.splat(u, v, [zero, zero, one], depth, frame.box(x, y, half_x, half_y))
+
+
+def _panorama(row: Columns, uniforms: Columns) -> list[Columns]:
+    seen = _Seen.of(row, uniforms)
+    normal, depth = normalize(seen.position)
+    x, y, z = normal
+    # Any basis of the tangent plane draws the same splat. East and north spin at the poles, so take one that does not.
+    sign = torch.where(z < 0, -1.0, 1.0)
+    k = -1 / (sign + z)
+    across, down = [1 + sign * k * x * x, sign * k * x * y, -sign * x], [k * x * y, sign + k * y * y, -y]
+    blur = BLUR / (seen.frame.fy * seen.frame.fy)
+    u, v = _whiten(across, down, seen.spread(across, depth), seen.spread(down, depth), blur, blur)
+
+    longitude, latitude = torch.atan2(x, z), torch.atan2(y, (x * x + z * z).sqrt())
+    east = [longitude.cos(), torch.zeros_like(x), -longitude.sin()]
+    spread_e, spread_s = seen.spread(east, depth), seen.spread(cross(normal, east), depth)
+    moments = (dot(spread_e, spread_e) + blur, dot(spread_e, spread_s), dot(spread_s, spread_s) + blur)
+    return seen.splat(u, v, normal, depth, seen.frame.cone(longitude, latitude, [seen.reach * m for m in moments]))

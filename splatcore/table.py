@@ -1,0 +1,64 @@
+"""Parameters in rows, with everything that must stay aligned with them."""
+
+from __future__ import annotations
+
+import torch
+from jaxtyping import Bool, Float
+from torch import Tensor
+
+from splatcore.cpu.adam import adam_rows
+
+EPSILON = 1e-15
+_ADAM = ("adam_first", "adam_second", "adam_warmth")
+
+
+class RowTable:
+    """`values`, their Adam state and any named columns (labels, slots, statistics), selected and grown together."""
+
+    def __init__(self, columns: dict[str, Tensor]) -> None:
+        self.columns = columns
+
+    @staticmethod
+    def of(values: Float[Tensor, "n width"], **columns: Tensor) -> RowTable:
+        """A table that has taken no steps."""
+        values = values.detach().clone(memory_format=torch.contiguous_format)
+        state = (torch.zeros_like(values), torch.zeros_like(values), values.new_zeros(len(values), 2))
+        return RowTable({"values": values, **dict(zip(_ADAM, state, strict=True)), **columns})
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, name: str) -> Tensor:
+        return self.columns[name]
+
+    @property
+    def values(self) -> Float[Tensor, "n width"]:
+        return self.columns["values"]
+
+    def select(self, rows: Tensor) -> RowTable:
+        """A copy of the rows that a mask or a list of indices names."""
+        indices = rows.nonzero()[:, 0] if rows.dtype == torch.bool else rows
+        return RowTable({name: column.index_select(0, indices) for name, column in self.columns.items()})
+
+    def extended(self, other: RowTable) -> RowTable:
+        return RowTable({name: torch.cat([column, other[name]]) for name, column in self.columns.items()})
+
+    def reset_momentum(self) -> None:
+        for name in _ADAM:
+            self[name].zero_()
+
+    def adam_step(
+        self,
+        gradient: Float[Tensor, "n width"],
+        rates: Float[Tensor, "width"],
+        chosen: Bool[Tensor, "n"],
+        betas: tuple[float, float] = (0.9, 0.999),
+    ) -> None:
+        """Step the chosen rows, with a rate for each column. Other rows keep their values and their momentum.
+
+        Each row corrects its bias by its own count of steps, so a row that joins late starts as Adam should.
+        """
+        if gradient.shape != self.values.shape or (len(chosen), len(rates)) != self.values.shape:
+            raise ValueError("The gradient, the rates and the choice of rows must match the table.")
+        tensors = (self.values, gradient.contiguous(), *(self[name] for name in _ADAM), chosen.contiguous(), rates)
+        adam_rows(*(tensor.detach().numpy() for tensor in tensors), *betas, EPSILON)

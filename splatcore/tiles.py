@@ -1,0 +1,42 @@
+"""A lens cut into tiles: the rays of each tile's pixels, and the box that holds them."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import torch
+from jaxtyping import Float
+
+from splatcore.camera import Lens
+from splatcore.constants import TILE
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """Both lenses are separable: a pixel's ray is (row[0] · column[0], row[1], row[0] · column[1])."""
+
+    columns: Float[np.ndarray, "across 2 tile tile"]
+    rows: Float[np.ndarray, "down 2 tile tile"]
+    boxes: Float[np.ndarray, "down across 6"]
+    """The centre and half size of the box around each tile's rays."""
+
+
+@lru_cache(maxsize=512)
+def tiling(lens: Lens) -> Tiling:
+    def centres(size: int) -> torch.Tensor:
+        return torch.arange(-(-size // TILE) * TILE, dtype=torch.float64).clamp(max=size - 1).view(-1, TILE) + 0.5
+
+    x, y = centres(lens.width), centres(lens.height)
+    columns = lens.rays(torch.stack([x, torch.full_like(x, lens.cy)], -1))[..., [0, 2]].mT.float().numpy()
+    rows = lens.rays(torch.stack([torch.full_like(y, lens.cx), y], -1))[..., [2, 1]].mT.float().numpy()
+
+    column_ends, row_ends = (np.stack([part.min(-1), part.max(-1)]) for part in (columns, rows))
+    level = row_ends[:, None, :, None, :1] * column_ends[None, :, None]
+    height = np.broadcast_to(row_ends[:, None, :, None, 1], level.shape[:-1])
+    corners = np.stack([level[..., 0], height, level[..., 1]], -1)
+    low, high = corners.min((0, 1)), corners.max((0, 1))
+    return Tiling(
+        np.ascontiguousarray(columns[:, :, None, :].repeat(TILE, 2)),
+        np.ascontiguousarray(rows[:, :, :, None].repeat(TILE, 3)),
+        np.ascontiguousarray(np.concatenate([high + low, high - low], -1) / 2),
+    )
