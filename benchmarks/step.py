@@ -1,6 +1,6 @@
 """Time one training step, stage by stage, beside plain PyTorch where it has the same stage.
 
-    python benchmarks/step.py [--ply SCENE.ply]
+python benchmarks/step.py [--ply SCENE.ply]
 """
 
 import resource
@@ -29,7 +29,9 @@ SIGMA = 2.0  # pixels, the median size of a random splat
 
 
 def pinhole(width: int, height: int) -> Camera:
-    return Camera(Lens("pinhole", width, height, 0.8 * width, 0.8 * width, width / 2, height / 2), np.eye(3), np.zeros(3))
+    return Camera(
+        Lens("pinhole", width, height, 0.8 * width, 0.8 * width, width / 2, height / 2), np.eye(3), np.zeros(3)
+    )
 
 
 def random_scene(count: int, sh_degree: int, camera: Camera) -> torch.Tensor:
@@ -114,7 +116,13 @@ def main(ply: Path | None = None, baseline: bool = True) -> None:
     torch.manual_seed(0)
     small, large = pinhole(640, 360), pinhole(1352, 1014)
     panorama = Camera(Lens.panorama(1024, 512), np.eye(3), np.zeros(3))
-    sizes = [(100_000, 0, small), (100_000, 3, small), (300_000, 0, large), (1_000_000, 0, large), (300_000, 0, panorama)]
+    sizes = [
+        (100_000, 0, small),
+        (100_000, 3, small),
+        (300_000, 0, large),
+        (1_000_000, 0, large),
+        (300_000, 0, panorama),
+    ]
     cases = [(f"SH {degree}", random_scene(count, degree, camera), camera) for count, degree, camera in sizes]
     for name, rows, camera in cases + ([(ply.name, trained_scene(ply), small)] if ply else []):
         print(f"{len(rows):,} Gaussians, {name}, {camera.lens.width}×{camera.lens.height} {camera.lens.model}")

@@ -9,6 +9,7 @@ radian, and its ray is (cos lat · sin lon, sin lat, cos lat · cos lon).
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -68,6 +69,11 @@ class Lens:
         columns, rows = torch.arange(self.width) + 0.5, torch.arange(self.height) + 0.5
         return torch.stack(torch.meshgrid(columns, rows, indexing="xy"), -1)
 
+    def area_weights(self) -> Float[Tensor, "height width"]:
+        """cos(latitude) for a panorama, which is each pixel's share of the sphere, and 1 for a pinhole."""
+        latitude = (torch.arange(self.height) + 0.5 - self.cy) / self.fy * self.panoramic
+        return latitude.cos()[:, None].expand(self.height, self.width)
+
 
 @dataclass(frozen=True, eq=False)
 class Camera:
@@ -100,3 +106,19 @@ class Camera:
         """The inverse of `project`."""
         rays = self.lens.rays(pixels) @ pixels.new_tensor(self.rotation)
         return rays * depth[..., None] + pixels.new_tensor(self.centre)
+
+
+def common_up(cameras: Sequence[Camera]) -> Float[np.ndarray, "3"]:
+    """The cameras' mean up direction, or the first one's if they cancel out."""
+    mean = np.mean([camera.up for camera in cameras], 0)
+    length = np.linalg.norm(mean)
+    return mean / length if length > 1e-3 else cameras[0].up
+
+
+def upright_axes(cameras: Sequence[Camera]) -> Float[np.ndarray, "3 3"]:
+    """Right-handed rows (right, ahead, up) that follow the cameras, so nothing depends on the world's own axes."""
+    up = common_up(cameras)
+    hints = (np.mean([camera.forward for camera in cameras], 0), cameras[0].forward, cameras[0].up)
+    right = next(side for hint in hints if np.linalg.norm(side := np.cross(hint, up)) > 1e-3)
+    right = right / np.linalg.norm(right)
+    return np.stack([right, np.cross(up, right), up])

@@ -26,7 +26,9 @@ def photometric_loss(
     """With `wrap`, the SSIM window continues across a panorama's seam."""
     if not rgb.shape == (3, *weight.shape) == (target.shape[2], *target.shape[:2]):
         raise ValueError(f"Shapes differ: render {tuple(rgb.shape)}, target {target.shape}, weight {weight.shape}.")
-    loss: Tensor = _Loss.apply(rgb, np.ascontiguousarray(target), np.ascontiguousarray(weight, np.float32), wrap, ssim_share)
+    loss: Tensor = _Loss.apply(
+        rgb, np.ascontiguousarray(target), np.ascontiguousarray(weight, np.float32), wrap, ssim_share
+    )
     return loss
 
 
@@ -35,7 +37,9 @@ class _Loss(torch.autograd.Function):
     def forward(ctx: Any, rgb: Tensor, target: np.ndarray, weight: np.ndarray, wrap: bool, share: float) -> Tensor:
         ctx.gradient = rgb.new_empty(rgb.shape)
         factors = ((1 - share) / rgb.numel(), share / rgb.numel())
-        return rgb.new_tensor(l1_ssim(rgb.detach().contiguous().numpy(), target, weight, wrap, *factors, ctx.gradient.numpy()))
+        return rgb.new_tensor(
+            l1_ssim(rgb.detach().contiguous().numpy(), target, weight, wrap, *factors, ctx.gradient.numpy())
+        )
 
     @staticmethod
     def backward(ctx: Any, *upstream: Tensor) -> tuple[Tensor | None, ...]:

@@ -40,7 +40,17 @@ class Splats:
 def project(gaussians: Gaussians, camera: Camera, near: float) -> Splats:
     """Gaussians whose depth is under `near`, in world units, are left unseen."""
     lens = camera.lens
-    uniforms = [*camera.rotation.flat, *camera.centre, near, lens.width, lens.height, lens.fx, lens.fy, lens.cx, lens.cy]
+    uniforms = [
+        *camera.rotation.flat,
+        *camera.centre,
+        near,
+        lens.width,
+        lens.height,
+        lens.fx,
+        lens.fy,
+        lens.cx,
+        lens.cy,
+    ]
     return Splats(*map_rows(_panorama if lens.panoramic else _pinhole, gaussians.rows, uniforms=uniforms))
 
 

@@ -48,6 +48,10 @@ class Usage:
         return self.gradient[:, COVERAGE]
 
     @property
+    def seen(self) -> Bool[Tensor, "n"]:
+        return self.coverage > 0
+
+    @property
     def pull(self) -> Float[Tensor, "n"]:
         """How much the loss would change if every pixel could move the splat by one σ its own way."""
         return self.gradient[:, PULL]
@@ -90,7 +94,9 @@ class _Blend(torch.autograd.Function):
         bins = bin_splats(_array(footprints), _array(rectangles), tiles.boxes, wanted, planar)
         rgb, geometry = (footprints.new_empty(planes, lens.height, lens.width) for planes in (3, 2))
         ctx.layout = (bins, tiles, planar)
-        blend.blend(_array(footprints), *ctx.layout, np.array(background, np.float32), _array(rgb), _array(geometry))
+        blend.blend(
+            _array(footprints), bins, tiles, planar, np.array(background, np.float32), _array(rgb), _array(geometry)
+        )
         ctx.save_for_backward(footprints, rgb, geometry)
         ctx.set_materialize_grads(False)
         return rgb, geometry
@@ -100,6 +106,7 @@ class _Blend(torch.autograd.Function):
         footprints, *images = ctx.saved_tensors
         upstream = [image[:0] if given is None else given for image, given in zip(images, gradients, strict=True)]
         scratch = footprints.new_empty(blend.backward_workers(), *footprints.shape)
-        arrays = [(_array(rgb), _array(geometry)) for rgb, geometry in (images, upstream)]
-        blend.blend_gradients(_array(footprints), *ctx.layout, *arrays, scratch.numpy())
+        bins, tiles, planar = ctx.layout
+        drawn, slopes = ((_array(rgb), _array(geometry)) for rgb, geometry in (images, upstream))
+        blend.blend_gradients(_array(footprints), bins, tiles, planar, drawn, slopes, scratch.numpy())
         return scratch[0], None, None, None, None

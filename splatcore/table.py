@@ -8,7 +8,7 @@ from torch import Tensor
 
 from splatcore.cpu.adam import adam_rows
 
-EPSILON = 1e-15
+BETAS, EPSILON = (0.9, 0.99), 1e-15
 _ADAM = ("adam_first", "adam_second", "adam_warmth")
 
 
@@ -52,7 +52,7 @@ class RowTable:
         gradient: Float[Tensor, "n width"],
         rates: Float[Tensor, "width"],
         chosen: Bool[Tensor, "n"],
-        betas: tuple[float, float] = (0.9, 0.999),
+        betas: tuple[float, float] = BETAS,
     ) -> None:
         """Step the chosen rows, with a rate for each column. Other rows keep their values and their momentum.
 

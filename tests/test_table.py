@@ -10,7 +10,7 @@ def test_each_row_follows_torch_adam_on_the_steps_that_chose_it(width):
     table, rates = RowTable.of(torch.randn(9, width)), torch.rand(width)
     start = table.values.clone()
     twins = [torch.zeros(width, requires_grad=True) for _ in start]
-    optimizers = [torch.optim.Adam([twin], lr=1, eps=1e-15) for twin in twins]
+    optimizers = [torch.optim.Adam([twin], lr=1, betas=(0.9, 0.99), eps=1e-15) for twin in twins]
     for _ in range(12):
         gradient, chosen = torch.randn(9, width) * 1e-6, torch.rand(9) < 0.6
         before = table.values.clone()

@@ -34,6 +34,7 @@ LAYOUTS = (
     Layout("dynamic-3d-gaussians", ("train_meta.json",), dynamic_gaussians.read),
     Layout("colmap", colmap.MARKERS, colmap.read),
 )
+LOOKED_FOR = ", ".join(f"{layout.markers[0]} ({layout.name})" for layout in LAYOUTS)
 
 
 def read_capture(path: Path, downscale: float = 1) -> Capture:
@@ -73,8 +74,7 @@ def recognize(path: Path) -> tuple[Path, Layout, Path]:
         for marker in layout.markers:
             if (root / marker).is_file():
                 return root, layout, root / marker
-    wanted = ", ".join(f"{layout.markers[0]} ({layout.name})" for layout in LAYOUTS)
-    raise ValueError(f"{'no capture recognized' if path.exists() else 'no such folder'}; looked for {wanted}")
+    raise ValueError(f"{'no capture recognized' if path.exists() else 'no such folder'}; looked for {LOOKED_FOR}")
 
 
 def downscaled(view: View, factor: float) -> View:

@@ -6,8 +6,9 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from numba import prange
 
-from splatcore.constants import DEPTH, NORMAL, REACH, U, V
+from splatcore.constants import DEPTH, NORMAL, REACH, SPLAT_COLUMNS, U, V
 from splatcore.cpu.jit import inline, kernel, serial_kernel, threads
+from splatcore.cpu.lanes import LOOKAHEAD, prefetch
 
 RADIX_BITS = 11
 REACH_SLACK = np.float32(1.002)  # against rounding
@@ -54,13 +55,15 @@ def _sort(bits: np.ndarray, rectangles: np.ndarray) -> tuple[np.ndarray, np.ndar
         keys, spare = spare, keys
     order, work = np.empty(count, np.uint32), np.zeros(count + 1, np.int64)
     for rank in range(count):
-        splat = order[rank] = np.uint32(keys[rank] & 0xFFFFFFFF)
+        splat = order[rank] = keys[rank] & 0xFFFFFFFF
         work[rank + 1] = work[rank] + int(rectangles[splat, 1]) * int(rectangles[splat, 3]) + SPLAT_COST
     return order, work
 
 
 @inline
-def _range(footprints: np.ndarray, splat: int, at: int, boxes: np.ndarray, tile: int, planar: bool) -> tuple[float, float]:
+def _range(
+    footprints: np.ndarray, splat: int, at: int, boxes: np.ndarray, tile: int, planar: bool
+) -> tuple[float, float]:
     """The middle and half the extent of vector · ray over a tile's box."""
     x, y, z = footprints[splat, at], footprints[splat, at + 1], footprints[splat, at + 2]
     middle, half = x * boxes[tile, 0] + y * boxes[tile, 1], abs(x) * boxes[tile, 3] + abs(y) * boxes[tile, 4]
@@ -101,7 +104,9 @@ def _bin(
     for worker in prange(workers):
         end = work[shares[worker]]
         for rank in range(shares[worker], shares[worker + 1]):
-            splat = order[rank]
+            splat, upcoming = order[rank], np.int64(order[min(rank + LOOKAHEAD, len(order) - 1)])
+            prefetch(footprints, upcoming * SPLAT_COLUMNS)
+            prefetch(rectangles, upcoming * 4)
             left, top = int(rectangles[splat, 0]), int(rectangles[splat, 2])
             right = left + int(rectangles[splat, 1])
             column, row = left, top

@@ -24,6 +24,7 @@ from splatcore.constants import (
 from splatcore.cpu.binning import Bins
 from splatcore.cpu.jit import inline, kernel, threads
 from splatcore.cpu.lanes import (
+    LOOKAHEAD,
     PIXELS,
     any_lane,
     exp2,
@@ -32,6 +33,7 @@ from splatcore.cpu.lanes import (
     load_row,
     load_tile,
     minimum,
+    prefetch,
     store_row,
     store_tile,
     sums,
@@ -106,6 +108,11 @@ def _inside(image: np.ndarray, left: int, top: int) -> Any:
 
 
 @inline
+def _upcoming(splats: np.ndarray, pair: int) -> Any:
+    return np.int64(splats[np.uint64(min(pair + LOOKAHEAD, len(splats) - 1))]) * SPLAT_COLUMNS
+
+
+@inline
 def _respond(footprints: np.ndarray, s: int, x: Any, y: Any, z: Any, light: Any, planar: bool) -> Any:
     """Splat s's alpha on a tile, its whitened coordinates, and 1 / (NORMAL · ray)."""
     drawn = light > MIN_TRANSMITTANCE
@@ -148,6 +155,7 @@ def _forward(planar: bool) -> Any:
                     red = green = blue = depth = full_tile(0.0)
                     for pair in range(starts[tile], starts[tile + 1]):
                         s = splats[np.uint64(pair)]
+                        prefetch(footprints, _upcoming(splats, pair))
                         weight = _respond(footprints, s, x, y, z, light, planar)[0] * light
                         red += weight * footprints[s, COLOUR]
                         green += weight * footprints[s, COLOUR + 1]
@@ -201,6 +209,8 @@ def _backward(planar: bool) -> Any:
                     light, zero = _inside(rgb, left, top), full_tile(0.0)
                     for pair in range(starts[tile], starts[tile + 1]):
                         s = splats[np.uint64(pair)]
+                        prefetch(footprints, _upcoming(splats, pair))
+                        prefetch(scratch, mine * SPLAT_COLUMNS + _upcoming(splats, pair))
                         alpha, u, v, inverse = _respond(footprints, s, x, y, z, light, planar)
                         weight = alpha * light
                         own = d_alpha + d_red * footprints[s, COLOUR] + d_green * footprints[s, COLOUR + 1]

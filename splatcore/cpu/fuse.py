@@ -75,7 +75,9 @@ def _emit(program: Program, builder: Any, block: ir.Value, rows: ir.Value, array
     values: list[Vector] = []
     for table, width in zip(tables, program.input_widths, strict=False):
         for start in range(0, width, BLOCK):
-            values += v.transpose([v.load(builder, *piece, BLOCK) for piece in pieces(table, width, start)])[: width - start]
+            values += v.transpose([v.load(builder, *piece, BLOCK) for piece in pieces(table, width, start)])[
+                : width - start
+            ]
     for number in range(program.uniforms):
         values.append(v.broadcast(builder, builder.load(builder.gep(uniforms, [index(number)])), BLOCK))
     for name, operands in program.steps:
@@ -112,7 +114,9 @@ def _compiled(*key: Any) -> tuple[Any, list[int]]:
     return kernel(run), [len(output) for output in program.outputs]
 
 
-def _launch(function: Callable[..., Any], uniforms: Tensor, tables: Sequence[Tensor], *gradient: Tensor) -> list[Tensor]:
+def _launch(
+    function: Callable[..., Any], uniforms: Tensor, tables: Sequence[Tensor], *gradient: Tensor
+) -> list[Tensor]:
     widths = tuple(table.shape[1] for table in tables)
     run, output_widths = _compiled(function, widths, len(uniforms), *(g.shape[1] for g in gradient))
     rows = len(tables[0])

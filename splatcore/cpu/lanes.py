@@ -15,6 +15,7 @@ from splatcore.cpu.vector import F32, I32, Vector
 
 ROW = 16  # floats in a vector of `load_row`
 PIXELS = TILE * TILE
+LOOKAHEAD = 8  # Splats lie in memory in no useful order, so each is prefetched this many turns early.
 
 
 class Lanes(types.Type):
@@ -39,7 +40,9 @@ def _teach(function: Callable[..., Vector], arity: int, boolean: bool = False) -
         operands = [
             Vector(builder, value)
             if isinstance(kind, Lanes)
-            else vector.broadcast(builder, context.cast(builder, value, kind, types.float32), signature.return_type.width)
+            else vector.broadcast(
+                builder, context.cast(builder, value, kind, types.float32), signature.return_type.width
+            )
             for kind, value in zip(signature.args, values, strict=True)
         ]
         return function(*operands).value
@@ -74,7 +77,9 @@ def _compiler_call(result: Callable[..., Any]) -> Callable[[Callable[..., Any]],
                     return context.make_array(kind)(context, builder, value).data
                 if isinstance(kind, Lanes):
                     return Vector(builder, value)
-                return context.cast(builder, value, kind, types.int64 if kind in types.integer_domain else types.float32)
+                return context.cast(
+                    builder, value, kind, types.int64 if kind in types.integer_domain else types.float32
+                )
 
             output = emit(builder, *map(convert, signature.args[0], cgutils.unpack_tuple(builder, values[0])))
             return output.value if isinstance(output, Vector) else output
@@ -111,6 +116,11 @@ def store_row(builder: Any, lanes: Vector, data: ir.Value, at: ir.Value, count: 
     vector.store(lanes, builder.gep(data, [at]), builder.trunc(count, I32) if count else I32(ROW))
 
 
+@_compiler_call(lambda *_: types.none)
+def prefetch(builder: Any, data: ir.Value, at: ir.Value) -> None:
+    vector.prefetch(builder, builder.gep(data, [at]))
+
+
 def _tile_rows(builder: Any, data: ir.Value, at: ir.Value, stride: ir.Value, columns: ir.Value, rows: ir.Value) -> Any:
     for row in map(at.type, range(TILE)):
         count = builder.select(builder.icmp_signed("<", row, rows), builder.trunc(columns, I32), I32(0))
@@ -120,7 +130,7 @@ def _tile_rows(builder: Any, data: ir.Value, at: ir.Value, stride: ir.Value, col
 @_compiler_call(lambda *_: Lanes(PIXELS))
 def load_tile(builder: Any, *place: ir.Value) -> Vector:
     """(array, flat index of the corner, row stride, columns left, rows left); pixels past the edge are zero."""
-    return vector.concatenate([vector.load(builder, *row, TILE) for row in _tile_rows(builder, *place)])
+    return vector.concatenate([vector.load(builder, at, count, TILE) for at, count in _tile_rows(builder, *place)])
 
 
 @_compiler_call(lambda *_: types.none)

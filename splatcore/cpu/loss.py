@@ -46,7 +46,9 @@ def _extend(lines: np.ndarray, count: int, width: int, wrap: bool) -> None:
 def _blur(array: np.ndarray, first: int, stride: int) -> np.ndarray:
     total = WINDOW[RADIUS] * load_row(array, first + RADIUS * stride)
     for tap in range(RADIUS):
-        total += WINDOW[tap] * (load_row(array, first + tap * stride) + load_row(array, first + (TAPS - 1 - tap) * stride))
+        total += WINDOW[tap] * (
+            load_row(array, first + tap * stride) + load_row(array, first + (TAPS - 1 - tap) * stride)
+        )
     return total
 
 

@@ -106,6 +106,10 @@ def store(vector: Vector, address: ir.Value, count: ir.Value) -> None:
     _call(builder, name, ir.VoidType(), vector.value, pointer, I32(4), _first(builder, count, width))
 
 
+def prefetch(builder: ir.IRBuilder, address: ir.Value) -> None:
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))
+
+
 def concatenate(parts: Sequence[Vector]) -> Vector:
     while len(parts) > 1:
         parts = [a.shuffle(range(2 * a.width), b) for a, b in zip(parts[::2], parts[1::2], strict=True)]

@@ -1,0 +1,44 @@
+"""The `packuv-data` dataparser: fixed cameras that film together."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from nerfstudio.plugins.registry_dataparser import DataParserSpecification
+
+from dataparsers.parser import CaptureParser, CaptureParserConfig
+from splatcore.errors import InputError
+
+if TYPE_CHECKING:
+    from dataparsers.formats.capture import View
+
+
+@dataclass
+class PackUVDataParserConfig(CaptureParserConfig):
+    """Multi-camera video in the Dynamic 3D Gaussians, COLMAP or transforms.json layout."""
+
+    _target: type = field(default_factory=lambda: PackUVDataParser)
+    frames: str = ":"
+    """The frames to fit, as A:B. They count from 0, B is left out, and either end may be omitted."""
+
+
+class PackUVDataParser(CaptureParser):
+    includes_time = True
+
+    def __init__(self, config: PackUVDataParserConfig) -> None:
+        ends = re.fullmatch(r"\s*(\d*)\s*:\s*(\d*)\s*", config.frames)
+        if ends is None:
+            raise InputError(f"--frames takes A:B, such as 0:10, not {config.frames!r}.")
+        super().__init__(config)
+        count = self.capture.frame_count
+        self.frames = range(count)[slice(*(int(end) if end else None for end in ends.groups()))]
+        if not self.frames:
+            raise InputError(f"--frames {config.frames} selects none of the {count} frames of {self.capture.root}.")
+
+    def picture_name(self, view: View, frame: int) -> str:
+        return view.name if self.capture.frame_count == 1 else f"{view.name}/{view.frame_name(frame)}"
+
+
+specification = DataParserSpecification(PackUVDataParserConfig(), "Multi-camera video for packuv.")

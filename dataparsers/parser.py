@@ -1,0 +1,70 @@
+"""What both dataparsers share: a `Capture` in nerfstudio's terms.
+
+nerfstudio imports this for every method, so it leaves the readers and the datamanager alone until asked.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import torch
+from nerfstudio.data.dataparsers.base_dataparser import DataParser, DataParserConfig, DataparserOutputs
+
+from splatcore.errors import InputError
+from splatcore.ns.world import ViewerWorld
+
+if TYPE_CHECKING:
+    from dataparsers.formats.capture import Capture, View
+
+
+@dataclass
+class CaptureParserConfig(DataParserConfig):
+    data: Path | None = None
+    """The capture's folder."""
+    downscale_factor: float = 1
+    """Divide the width and height of every picture by this."""
+
+
+class CaptureParser(DataParser):
+    """A split lists each of its views for the first frame, then each for the next."""
+
+    config: CaptureParserConfig
+
+    def __init__(self, config: CaptureParserConfig) -> None:
+        from dataparsers.formats.detect import LOOKED_FOR, read_capture
+
+        self.config = config
+        if config.data is None:
+            raise InputError(f"--data is missing: it names a folder with one of {LOOKED_FOR}.")
+        self.capture: Capture = read_capture(config.data, config.downscale_factor)
+        self.frames = range(1)
+
+    def views(self, split: str) -> list[View]:
+        return [view for view in self.capture.views if (view.split == "train") == (split == "train")]
+
+    @cached_property
+    def world(self) -> ViewerWorld:
+        return ViewerWorld.around([view.camera for view in self.views("train")])
+
+    def picture_name(self, view: View, frame: int) -> str:
+        return view.name
+
+    def _generate_dataparser_outputs(self, split: str = "train", **options: Any) -> DataparserOutputs:
+        views, frames = self.views(split), options.get("frames", self.frames)
+        if not views:
+            raise InputError(f"{self.capture.root} holds no views out: name some in a test.txt, and train again.")
+        cameras = self.world.to_nerfstudio([view.camera for view in views])[
+            torch.arange(len(views)).repeat(len(frames))
+        ]
+        if self.includes_time:
+            numbers = torch.tensor(frames).repeat_interleave(len(views))[:, None]
+            times = (numbers - self.frames[0]) / max(len(self.frames) - 1, 1)
+            cameras = replace(cameras, times=times, metadata={"frame": numbers})
+        # Names only: pictures come from `View.photo`, since a frame of a video has no file.
+        names = [self.capture.root / f"{self.picture_name(view, frame)}.png" for frame in frames for view in views]
+        return DataparserOutputs(
+            names, cameras, dataparser_transform=self.world.transform, dataparser_scale=self.world.scale
+        )

@@ -1,0 +1,93 @@
+"""The Gaussians being fitted: float32 masters that always have a quantized form and a slot in the UV pyramid."""
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from packuv_ns.core.atlas import Packing
+from packuv_ns.core.max_k import NO_SLOT, allocate
+from packuv_ns.core.quantizer import POSITION_CODES
+from splatcore.densify import split, urgency
+from splatcore.gaussians import MEANS, Gaussians
+from splatcore.rasterizer import Usage
+from splatcore.table import RowTable
+
+MIN_OPACITY = 0.02
+MIN_COVERAGE = 0.3  # pixels, summed over the cameras
+USAGE = ("pull", "coverage", "views")
+
+
+class Cloud:
+    """A `RowTable` whose columns are `codes`, `slot`, and `pull`, `coverage` and `views` since the last growth."""
+
+    def __init__(self, packing: Packing, table: RowTable) -> None:
+        self.packing, self.table = packing, table
+        self.steps = 0  # that the usage columns cover
+
+    @staticmethod
+    def rows(packing: Packing, masters: Float[Tensor, "n columns"]) -> RowTable:
+        """Table rows for Gaussians that have no slots yet."""
+        masters, codes = packing.quantizer.confine(masters)
+        statistics = {name: torch.zeros(len(masters)) for name in USAGE}
+        return RowTable.of(masters, codes=codes, slot=torch.full((len(masters),), NO_SLOT), **statistics)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def gaussians(self) -> Gaussians:
+        """What the renderer sees, and what the file will hold."""
+        return self.packing.quantizer.decode(self.table["codes"])
+
+    def learn(self, gradient: Float[Tensor, "n columns"], usage: Usage, rates: Float[Tensor, "columns"]) -> None:
+        """One step for the Gaussians that the view showed, from the gradient at `gaussians()`."""
+        table, seen = self.table, usage.seen
+        table.adam_step(gradient, rates, seen)
+        self._quantize()
+        table["pull"].add_(usage.pull)
+        table["coverage"].add_(usage.coverage)
+        table["views"].add_(seen)
+        self.steps += 1
+
+    def grow(self, count: int) -> None:
+        """Split the `count` Gaussians that the loss pulls hardest. One half inherits the parent's slot."""
+        table = self.table
+        score = urgency(table["pull"], table["coverage"], table["views"])
+        chosen = score.topk(max(0, min(count, int((score > 0).sum())))).indices
+        children = self.rows(self.packing, split(Gaussians(table.values[chosen])))
+        children["slot"][: len(chosen)] = table["slot"][chosen]
+        self.table = table.select(torch.ones(len(table), dtype=torch.bool).index_fill_(0, chosen, False)).extended(
+            children
+        )
+        self.forget_usage()
+
+    def forget_usage(self) -> None:
+        self.steps = 0
+        for name in USAGE:
+            self.table[name].zero_()
+
+    def move(self, shift: Float[Tensor, "n 3"]) -> None:
+        self.table.values[:, MEANS] += shift
+        self._quantize()
+
+    def _quantize(self) -> None:
+        self.table.columns["values"], self.table.columns["codes"] = self.packing.quantizer.confine(self.table.values)
+
+    def prune_unused(self, cameras: int) -> None:
+        """Also drop those that all but never showed, which needs each of the `cameras` to have had a step."""
+        self.table = self.table.select(self.table["coverage"] > MIN_COVERAGE * self.steps / cameras)
+        self.prune()
+
+    def prune(self) -> None:
+        """Drop the faint and, as the paper's valid-UV pruning, those whose position has no code."""
+        masters = self.table.values
+        keep = (Gaussians(masters).opacities > MIN_OPACITY) & masters.sum(1).isfinite()
+        keep &= self.table["codes"][:, 2] < POSITION_CODES - 1
+        self.table = self.table.select(keep)
+
+    def settle(self, reserved: Tensor | None = None) -> int:
+        """Max-K pruning, around the `reserved` slots of other Gaussians. Returns how many it removed."""
+        grid, table = self.packing.grid, self.table
+        opacity = Gaussians(table.values).logits
+        table.columns["slot"] = allocate(grid.pyramid, grid.cells(table["codes"]), opacity, table["slot"], reserved)
+        self.table = table.select(table["slot"] != NO_SLOT)
+        return len(table) - len(self.table)

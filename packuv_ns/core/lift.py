@@ -1,0 +1,55 @@
+"""Lifting the cameras' flow to 3D, so that Gaussians start each frame near where they belong.
+
+Gradients cannot follow something that moves by more than its Gaussians' size. Each camera's flow
+gives a ray on which the moved Gaussian must lie, and its shift is the robust least-squares meeting
+of those rays. Neighbours pool their rays, since surfaces move together.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from jaxtyping import Float
+from scipy.spatial import KDTree
+from torch import Tensor
+
+from splatcore.camera import Camera
+
+NEIGHBOURS = 16
+TOLERANCES = (16.0, 8.0, 4.0, 2.0, 1.0)  # pixels, for each round of reweighting
+STIFFNESS = 1e-3  # How much a direction that no camera measures is held still.
+
+
+def lift_flow(
+    means: Float[Tensor, "n 3"],
+    cameras: Sequence[Camera],
+    flow: Float[Tensor, "cameras n 2"],
+    weight: Float[Tensor, "cameras n"],
+) -> Float[Tensor, "n 3"]:
+    """Each Gaussian's shift in the world."""
+    rays, misses, pixel_sizes = [], [], []
+    for camera, moved in zip(cameras, flow, strict=True):
+        pixels, depth = camera.project(means)
+        size = pixels.new_tensor([camera.lens.width, camera.lens.height])
+        # A wide Gaussian shows in pictures that its centre is far outside of.
+        outside = ((pixels < -size) | (pixels > 2 * size)).any(1) | (depth <= 0)
+        target = camera.unproject(pixels.clamp(-size, 2 * size) + moved, depth)
+        rays.append(torch.nn.functional.normalize(target - means.new_tensor(camera.centre), dim=1))
+        misses.append(target - means)
+        pixel_sizes.append(torch.where(outside, torch.inf, depth / camera.lens.fy))
+    ray, miss, pixel_size = torch.stack(rays, 1), torch.stack(misses, 1), torch.stack(pixel_sizes, 1)
+
+    def across(vectors: Tensor) -> Tensor:
+        return vectors - ray * (ray * vectors).sum(-1, keepdim=True)
+
+    nearest = torch.tensor(KDTree(means.numpy()).query(means.numpy(), range(1, min(NEIGHBOURS, len(means)) + 1))[1])
+    miss, shift, identity = across(miss), torch.zeros_like(means), torch.eye(3)
+    confidence = weight.T.clamp(min=0).sqrt() * pixel_size.isfinite()
+    trust = confidence
+    for tolerance in TOLERANCES:
+        matrix = trust.sum(1)[:, None, None] * identity - (ray * trust[..., None]).mT @ ray
+        matrix, vector = matrix[nearest].sum(1), (miss * trust[..., None]).sum(1)[nearest].sum(1)
+        damping = STIFFNESS * matrix.diagonal(dim1=1, dim2=2).sum(1) + 1e-12
+        shift = torch.linalg.solve(matrix + damping[:, None, None] * identity, vector)
+        error = (across(shift[:, None]) - miss).norm(dim=-1) / pixel_size
+        trust = confidence / (1 + (error / tolerance) ** 2)
+    return shift

@@ -1,0 +1,47 @@
+"""Max-K: a cell keeps only its most opaque Gaussians.
+
+Neighbouring cells share the slots of deep layers, so a rank under K is no promise of a place.
+Slots are therefore handed out during fitting, and packing never has to drop a Gaussian.
+"""
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from packuv_ns.core.pyramid import Pyramid
+
+NO_SLOT = -1
+
+
+def allocate(
+    pyramid: Pyramid,
+    cells: Int[Tensor, "n 2"],
+    opacity: Float[Tensor, "n"],
+    held: Int[Tensor, "n"],
+    reserved: Int[Tensor, "others"] | None = None,
+) -> Int[Tensor, "n"]:
+    """Each Gaussian's slot, or NO_SLOT for those to prune.
+
+    One that holds a slot over its cell keeps it, so its bytes stay put. The others take the
+    shallowest free slot over theirs, most opaque first. One that has moved to a full cell keeps
+    its old slot, from which the file can still describe its position.
+    """
+    slots, settled = held.clone(), torch.zeros(len(held), dtype=torch.bool)
+    for layer in pyramid.layers:
+        settled |= pyramid.slots(layer, cells) == held
+    taken = torch.zeros(pyramid.slot_count, dtype=torch.bool)
+    taken[held[held != NO_SLOT]] = True
+    if reserved is not None:
+        taken[reserved] = True
+
+    queue = (~settled).nonzero()[:, 0]
+    queue = queue[opacity[queue].argsort(descending=True, stable=True)]
+    for layer in pyramid.layers:
+        wanted, rank = pyramid.slots(layer, cells[queue]), torch.arange(len(queue))
+        first = torch.empty(pyramid.slot_count, dtype=torch.int64).scatter_reduce_(
+            0, wanted, rank, "amin", include_self=False
+        )
+        won = (first[wanted] == rank) & ~taken[wanted]
+        slots[queue[won]] = wanted[won]
+        queue = queue[~won]
+    return slots

@@ -1,0 +1,53 @@
+"""The pyramid of UV layers and where each lies in the atlas.
+
+Deeper layers are emptier, so each has half the slots of the one before: odd layers halve the rows
+and even layers halve the columns. Each takes half of the atlas that is still free.
+"""
+
+from dataclasses import dataclass
+
+from jaxtyping import Int
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Layer:
+    x: int
+    y: int
+    width: int
+    height: int
+    cell_columns: int
+    cell_rows: int
+    """How many cells of the UV grid share one slot."""
+
+
+@dataclass(frozen=True)
+class Pyramid:
+    columns: int
+    rows: int
+    depth: int
+    """The paper's M, N and K."""
+
+    @property
+    def atlas_width(self) -> int:
+        return 2 * self.columns
+
+    @property
+    def slot_count(self) -> int:
+        """A slot's number is its texel's, row by row."""
+        return self.atlas_width * self.rows
+
+    @property
+    def layers(self) -> list[Layer]:
+        layers, x, y = [], 0, 0
+        for k in range(self.depth):
+            across, down = 2 ** (k // 2), 2 ** ((k + 1) // 2)
+            layers.append(Layer(x, y, self.columns // across, self.rows // down, across, down))
+            x, y = (x, y + layers[-1].height) if k % 2 else (x + layers[-1].width, y)
+        return layers
+
+    def slots(self, layer: Layer, cells: Int[Tensor, "n 2"]) -> Int[Tensor, "n"]:
+        """The slot of one layer that lies over each (u, v) cell."""
+        return (
+            (layer.y + cells[:, 1] // layer.cell_rows) * self.atlas_width + layer.x + cells[:, 0] // layer.cell_columns
+        )

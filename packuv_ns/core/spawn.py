@@ -1,0 +1,51 @@
+"""New Gaussians where several cameras agree on content that the scene does not explain."""
+
+from collections.abc import Sequence
+
+import torch
+from jaxtyping import Bool
+from torch import Tensor
+
+from splatcore.gaussians import Gaussians
+from splatcore.photo import Photo
+from splatcore.stereo import sample, trial_depths
+
+RAYS = 1500  # the most that are tried in one frame
+PIXELS_PER_RAY = 12
+DEPTHS = 128
+NEAREST, FURTHEST = 2.0, 2.5  # times the near plane, and times the scene's distance
+COLOUR_TOLERANCE = 0.25  # summed RGB difference
+MIN_WITNESSES, MIN_SHARE = 2.5, 0.45  # cameras that agree, and their share of those that could see the point
+RADIUS, OPACITY = 1.5, 0.5  # pixels
+
+
+def spawn(
+    photos: Sequence[Photo],
+    unexplained: Sequence[Bool[Tensor, "height width"]],
+    near: float,
+    distance: float,
+    sh_degree: int,
+    generator: torch.Generator,
+) -> Gaussians:
+    """Search the rays of unexplained pixels for a point that is unexplained, and that colour, in other photos too."""
+    share = min(1 / PIXELS_PER_RAY, RAYS / max(1, sum(int(mask.sum()) for mask in unexplained)))
+    depths = trial_depths(NEAREST * near, FURTHEST * distance, DEPTHS)
+    rays, shades, radii = [], [], []
+    for photo, mask in zip(photos, unexplained, strict=True):
+        pixels = mask.nonzero()
+        pixels = pixels[torch.rand(len(pixels), generator=generator) < share]
+        rays.append(photo.camera.unproject(pixels.flip(1)[:, None] + 0.5, depths))
+        shades.append(torch.from_numpy(photo.pixels[tuple(pixels.numpy().T)]) / 255)
+        radii.append((RADIUS * depths / photo.camera.lens.fy).expand(len(pixels), -1))
+    points, colours, radius = torch.cat(rays), torch.cat(shades), torch.cat(radii)
+
+    agreeing, seeing = torch.zeros(2, *radius.shape)
+    for photo, mask in zip(photos, unexplained, strict=True) if len(points) else ():
+        image = torch.cat([torch.tensor(photo.pixels).permute(2, 0, 1) / 255, mask[None]])
+        values, inside = sample(image, photo.camera, points, "nearest")
+        difference = (values[:3] - colours.T[..., None]).abs().sum(0)
+        agreeing += inside * values[3] * (1 - (difference / COLOUR_TOLERANCE) ** 2).clamp(min=0)
+        seeing += inside
+    score, best = ((agreeing >= MIN_WITNESSES) * agreeing / (seeing + 1)).max(1)
+    found = (score > MIN_SHARE).nonzero()[:, 0]
+    return Gaussians.spheres(points[found, best[found]], radius[found, best[found]], colours[found], OPACITY, sh_degree)

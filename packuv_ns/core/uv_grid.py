@@ -1,0 +1,63 @@
+"""The UV grid: a Gaussian's direction from the origin picks its cell.
+
+The paper's cells are equal in θ and φ. Here their edges follow the seeds' distribution, so that a
+forward-facing rig does not crowd into a few cells.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from packuv_ns.core.pyramid import Pyramid
+from packuv_ns.core.quantizer import POSITION_CODES
+
+LAYERS = 8
+CELLS_PER_GAUSSIAN = 3
+SIDE_MULTIPLE, MAX_SIDE = 32, 1024
+EVEN_SHARE = 0.2  # of the cells is spread evenly, for content that arrives later
+
+
+@dataclass(frozen=True)
+class UVGrid:
+    u_edges: list[int]
+    v_edges: list[int]
+    """The first θ code of each column, and the first φ code of each row."""
+    layers: int
+
+    @staticmethod
+    def fitted(codes: Float[Tensor, "n columns"], gaussians: int) -> UVGrid:
+        """A grid with room for `gaussians` that lie about as `codes` do."""
+        side = min(math.ceil(math.sqrt(CELLS_PER_GAUSSIAN * gaussians) / SIDE_MULTIPLE) * SIDE_MULTIPLE, MAX_SIDE)
+
+        def edges(angles: Tensor) -> list[int]:
+            density = np.bincount(angles.long(), minlength=POSITION_CODES) / len(angles)
+            below = np.cumsum((1 - EVEN_SHARE) * density + EVEN_SHARE / POSITION_CODES)
+            return [int(edge) for edge in np.searchsorted(below, np.arange(side) / side)]
+
+        return UVGrid(edges(codes[:, 0]), edges(codes[:, 1]), LAYERS)
+
+    @property
+    def pyramid(self) -> Pyramid:
+        return Pyramid(len(self.u_edges), len(self.v_edges), self.layers)
+
+    def cells(self, codes: Float[Tensor, "n columns"]) -> Int[Tensor, "n 2"]:
+        edges = (torch.tensor(self.u_edges), torch.tensor(self.v_edges))
+        return torch.stack([torch.bucketize(codes[:, i].long(), edges[i], right=True) - 1 for i in range(2)], 1)
+
+    @cached_property
+    def corners(self) -> Int[Tensor, "slots 2"]:
+        """The θ and φ codes at which each slot's first cell begins."""
+        pyramid = self.pyramid
+        corners = torch.zeros(pyramid.rows, pyramid.atlas_width, 2, dtype=torch.int32)
+        for layer in pyramid.layers:
+            area = corners[layer.y : layer.y + layer.height, layer.x : layer.x + layer.width]
+            area[..., 0] = torch.tensor(self.u_edges[:: layer.cell_columns])
+            area[..., 1] = torch.tensor(self.v_edges[:: layer.cell_rows])[:, None]
+        return corners.flatten(0, 1)

@@ -1,0 +1,33 @@
+"""Where to add Gaussians, and how to split one in two."""
+
+import math
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from splatcore.gaussians import LOG_SCALES, LOGIT, MEANS, Gaussians
+
+OFFSET = 0.8  # of σ along the longest axis, to each side
+OPACITY_KEPT = 0.8
+
+
+def urgency(pull: Tensor, coverage: Tensor, views: Tensor) -> Tensor:
+    """How much a Gaussian needs company, from its `Usage` summed over so many views.
+
+    The powers are a compromise: the plain sum would favour what many cameras see, and large Gaussians.
+    """
+    views = views.clamp(min=1)
+    return pull / views.sqrt() / (1 + coverage / views) ** 0.25
+
+
+def split(parents: Gaussians) -> Float[Tensor, "twice_n columns"]:
+    """Two halves along the longest axis that keep the parent's mean and covariance, so the picture barely changes."""
+    index, longest = torch.arange(len(parents)), parents.log_scales.argmax(1)
+    shift = OFFSET * parents.axes()[index, longest]
+    child = parents.rows.clone()
+    child[index, LOG_SCALES.start + longest] += math.log(1 - OFFSET**2) / 2
+    child[:, LOGIT] = (OPACITY_KEPT * parents.opacities).logit(1e-6)
+    children = child.repeat(2, 1)
+    children[:, MEANS] += torch.cat([shift, -shift])
+    return children

@@ -1,0 +1,5 @@
+"""The levels of `--effort`."""
+
+from typing import Literal
+
+Effort = Literal["draft", "standard", "paper"]

@@ -1,0 +1,143 @@
+"""The model that both methods extend.
+
+It is a `SplatfactoModel` because the viewer and the exporter test for one, but it has none of its
+state: a subclass says which Gaussians a camera sees, and the fitting happens elsewhere.
+"""
+
+from __future__ import annotations
+
+import sys
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from nerfstudio.cameras.camera_optimizers import CameraOptimizerConfig
+from nerfstudio.cameras.cameras import Cameras
+from nerfstudio.data.scene_box import OrientedBox
+from nerfstudio.models.base_model import ModelConfig
+from nerfstudio.models.splatfacto import SplatfactoModel
+from torch import Tensor
+from tyro.conf import Suppress
+
+from splatcore import metrics
+from splatcore.errors import InputError, plain_errors
+from splatcore.gaussians import Gaussians
+from splatcore.ns.world import ViewerWorld
+from splatcore.rasterizer import render
+from splatcore.sh import SH_0
+
+
+@dataclass
+class SplatModelConfig(ModelConfig):
+    # Inherited options that would do nothing.
+    enable_collider: Suppress[bool] = False
+    collider_params: Suppress[None] = None
+    loss_coefficients: Suppress[None] = None
+    eval_num_rays_per_chunk: Suppress[int] = 4096
+    prompt: Suppress[None] = None
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """The viewer aborts a render by raising from a trace function, which Numba's compiler would not survive."""
+    tracer = sys.gettrace()
+    sys.settrace(None)
+    try:
+        yield
+    finally:
+        sys.settrace(tracer)
+
+
+class SplatModel(SplatfactoModel):
+    def populate_modules(self) -> None:
+        self.world: ViewerWorld = self.kwargs["metadata"]["world"]
+        self.camera_optimizer = CameraOptimizerConfig(mode="off").setup(num_cameras=self.num_train_data, device="cpu")
+        self.background_color = torch.zeros(3)
+        self.crop_box = None
+        self.step = 0
+
+    @abstractmethod
+    def gaussians(self, camera: Cameras | None) -> Gaussians:
+        """What a camera sees or, without one, what is exported."""
+
+    @abstractmethod
+    def near_plane(self) -> float: ...
+
+    @abstractmethod
+    def save_state(self) -> dict[str, Tensor]:
+        """What a checkpoint holds. Only tensors, so that it loads with `weights_only`."""
+
+    @abstractmethod
+    def load_state(self, state: dict[str, Tensor]) -> None: ...
+
+    def state_dict(self, *, destination: Any = None, prefix: str = "", keep_vars: bool = False) -> Any:
+        destination = {} if destination is None else destination
+        destination.update({prefix + name: tensor for name, tensor in self.save_state().items()})
+        return destination
+
+    def load_state_dict(self, state: dict[str, Tensor], **options: Any) -> None:
+        self.load_state(state)
+
+    @property
+    def gauss_params(self) -> dict[str, Tensor]:
+        gaussians = self.gaussians(None)
+        return {
+            "means": gaussians.means,
+            "scales": gaussians.log_scales,
+            "quats": torch.nn.functional.normalize(gaussians.quats),
+            "opacities": gaussians.logits[:, None],
+            "features_dc": gaussians.sh[:, 0],
+            "features_rest": gaussians.sh[:, 1:],
+        }
+
+    @property
+    def shs_0(self) -> Tensor:
+        return self.gauss_params["features_dc"]
+
+    @property
+    def colors(self) -> Tensor:
+        return 0.5 + SH_0 * self.shs_0
+
+    def get_param_groups(self) -> dict[str, list[torch.nn.Parameter]]:
+        return {}
+
+    def get_training_callbacks(self, training_callback_attributes: Any) -> list[Any]:
+        return []
+
+    def get_outputs_for_camera_ray_bundle(self, camera_ray_bundle: Any) -> dict[str, Tensor]:
+        with plain_errors():
+            raise InputError("Gaussians are rendered for whole cameras, not for single rays.")
+
+    @torch.no_grad()
+    def get_outputs_for_camera(self, camera: Cameras, obb_box: OrientedBox | None = None) -> dict[str, Tensor]:
+        self.set_crop(obb_box)
+        return self.get_outputs(camera)
+
+    def get_outputs(self, camera: Cameras) -> dict[str, Tensor]:
+        with _uninterrupted(), plain_errors():
+            gaussians = self.gaussians(camera)
+            if self.crop_box is not None:
+                gaussians = Gaussians(
+                    gaussians.rows[self.crop_box.within(self.world.points(gaussians.means)).flatten()]
+                )
+            background = tuple(self.background_color.tolist())
+            picture = render(gaussians, self.world.from_nerfstudio(camera), self.near_plane(), background)
+        depth = picture.depth * self.world.scale
+        return {
+            "rgb": picture.rgb.permute(1, 2, 0).clamp(0, 1).contiguous(),
+            "depth": torch.where(picture.alpha > 0, depth, depth.max())[..., None],
+            "accumulation": picture.alpha[..., None],
+        }
+
+    def get_image_metrics_and_images(
+        self, outputs: dict[str, Tensor], batch: dict[str, Tensor]
+    ) -> tuple[dict[str, float], dict[str, Tensor]]:
+        rendered, truth = metrics.to_bytes(outputs["rgb"]), metrics.to_bytes(batch["image"])
+        mask = batch["mask"][..., 0].numpy()
+        scores = {"psnr": metrics.psnr(rendered, truth, mask), "ssim": metrics.ssim(rendered, truth, mask)}
+        if "moving" in batch:
+            scores["psnr_moving"] = metrics.psnr(rendered, truth, mask & batch["moving"][..., 0].numpy())
+        return scores, {"img": torch.cat([batch["image"], outputs["rgb"]], 1)}

@@ -1,0 +1,52 @@
+"""The pipeline that both methods use."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from nerfstudio.pipelines.base_pipeline import VanillaPipeline, VanillaPipelineConfig
+from rich.progress import track
+from torchvision.utils import save_image
+
+from splatcore.errors import plain_errors
+
+
+@dataclass
+class SplatPipelineConfig(VanillaPipelineConfig):
+    _target: type = field(default_factory=lambda: SplatPipeline)
+
+
+class SplatPipeline(VanillaPipeline):
+    def __init__(self, config: SplatPipelineConfig, device: Any, **options: Any) -> None:
+        # nerfstudio's tools pass CUDA wherever there is a GPU, but the kernels are for the CPU.
+        super().__init__(config, "cpu", **options)
+
+    @plain_errors()
+    def load_pipeline(self, loaded_state: dict[str, Any], step: int) -> None:
+        self.model.load_state_dict({name.removeprefix("_model."): value for name, value in loaded_state.items()})
+
+    @plain_errors()
+    def get_average_eval_image_metrics(
+        self, step: int | None = None, output_path: Path | None = None, get_std: bool = False
+    ) -> dict[str, float]:
+        """Each score's mean over the pictures that have it: a frame in which nothing moves has no `psnr_moving`."""
+        dataset, scores = self.datamanager.eval_dataset, defaultdict(list)
+        cameras = dataset.cameras
+        for index in track(range(len(dataset)), "Evaluating", transient=True):
+            batch, start = dataset[index], time.perf_counter()
+            outputs = self.model.get_outputs_for_camera(cameras[index : index + 1])
+            fps = 1 / (time.perf_counter() - start)
+            found, images = self.model.get_image_metrics_and_images(outputs, batch)
+            for name, value in {**found, "fps": fps}.items():
+                if not math.isnan(value):
+                    scores[name].append(value)
+            if output_path is not None:
+                save_image(images["img"].permute(2, 0, 1), output_path / f"eval_img_{index:04d}.png")
+        means = {name: float(np.mean(values)) for name, values in scores.items()}
+        return means | {f"{name}_std": float(np.std(values)) for name, values in scores.items() if get_std}

@@ -1,0 +1,27 @@
+"""What happens at which step. Everything scales with the number of steps."""
+
+import numpy as np
+
+GROWTH_SPAN = (0.1, 0.75)  # from and to, as shares of the steps
+GROWTH_ROUNDS = 14
+
+
+def shuffled(step: int, count: int, seed: int) -> int:
+    """The photo for a step. Every photo comes once in each run of `count` steps."""
+    return int(np.random.default_rng([seed, step // count]).permutation(count)[step % count])
+
+
+def decayed(start: float, end: float, progress: float) -> float:
+    """Log-linear from `start` to `end` as `progress` goes from 0 to 1."""
+    return float(start * (end / start) ** progress)
+
+
+def growth_rounds(steps: int, photos: int, start: int, goal: int) -> dict[int, int]:
+    """After how many steps to grow, and to what size.
+
+    Rounds fall after whole runs of the photos, or one would prune what only the missing photos show.
+    """
+    first, last = (share * steps for share in GROWTH_SPAN)
+    interval = photos * max(1, round((last - first) / GROWTH_ROUNDS / photos))
+    rounds = [step for step in range(interval, int(last) + 1, interval) if step >= first]
+    return {step: round(decayed(start, goal, number / len(rounds))) for number, step in enumerate(rounds, 1)}

@@ -1,0 +1,138 @@
+"""Where fitting starts: the capture's own points, thickened or replaced by stereo from the known poses."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from scipy.spatial import KDTree
+from torch import Tensor
+
+from splatcore.camera import Camera
+from splatcore.errors import InputError
+from splatcore.photo import Photo, Points
+from splatcore.stereo import Thumbnail, depth_map, sample, trial_depths
+
+SOURCES = 6  # neighbours that each depth map is matched against
+PLANES = 64
+SWEEP = (0.45, 1.3)  # times the closest and the furthest depth known
+SURVEY = (0.7, 300.0)  # times the gap between neighbouring cameras
+NEAR_PLANE = 0.2  # times the closest depth known
+SURVEY_PIXELS = 2_500  # of the thumbnails that find the range of depths
+MAX_REFERENCES = 48
+AGREEMENT = 0.03  # relative difference under which two depth maps confirm each other
+CONTRADICTION = 4  # confirmations that it takes to outweigh one view that sees through a point
+MIN_POINTS = 100  # fewer say little about the scene
+
+
+@dataclass(frozen=True)
+class Seeds:
+    positions: Float[Tensor, "n 3"]
+    colours: Float[Tensor, "n 3"]
+    spacing: Float[Tensor, "n"]
+    """The RMS distance to the three nearest seeds."""
+    distance: float
+    """The median distance from a camera to what it sees: the unit of every length in fitting."""
+    near: float
+    """The near plane. It hides what other cameras saw of a camera itself, and of the wall that it hangs on."""
+
+
+def seed(photos: Sequence[Photo], points: Points | None, count: int, thumbnail_pixels: int) -> Seeds:
+    """About `count` seeds, at most half of them from `points`."""
+    generator = torch.Generator().manual_seed(0)
+    cameras = [photo.camera for photo in photos]
+    known = torch.empty(0, 6) if points is None else torch.tensor(np.hstack([points.positions, points.colours])).float()
+    known = known[known.isfinite().all(1)]
+    known = known[torch.randperm(len(known), generator=generator)]
+    seen = _seen_depths(cameras, known[:10_000, :3])
+    if len(seen) < MIN_POINTS:
+        seen = _survey(photos)
+    cloud = known[: count // 2]
+    closest, distance, furthest = np.quantile(seen, [0.01, 0.5, 0.99]).tolist()
+    if len(_spread(cameras, 2)) > 1:
+        depths = trial_depths(SWEEP[0] * closest, SWEEP[1] * furthest, PLANES)
+        dense, weights = _stereo_cloud(photos, depths, thumbnail_pixels)
+        chosen = (weights / torch.empty_like(weights).exponential_(generator=generator)).argsort(descending=True)
+        cloud = torch.cat([cloud, dense[chosen[: count - len(cloud)]]])
+    gaps = KDTree(cloud[:, :3].numpy()).query(cloud[:, :3].numpy(), k=[2, 3, 4])[0]
+    spacing = torch.tensor(gaps).square().mean(1).sqrt().float()
+    # Stray points would otherwise start as blobs that fill the view.
+    nearest_camera = torch.tensor(KDTree([camera.centre for camera in cameras]).query(cloud[:, :3].numpy())[0]).float()
+    spacing = torch.minimum(spacing, 0.03 * nearest_camera).clamp(min=1e-4 * distance)
+    return Seeds(cloud[:, :3].contiguous(), cloud[:, 3:].contiguous(), spacing, distance, NEAR_PLANE * closest)
+
+
+def _seen_depths(cameras: Sequence[Camera], points: Float[Tensor, "n 3"]) -> Float[Tensor, "sightings"]:
+    found = []
+    for index in _spread(cameras, MAX_REFERENCES):
+        pixels, depth = cameras[index].project(points)
+        size = pixels.new_tensor([cameras[index].lens.width, cameras[index].lens.height])
+        found.append(depth[((pixels >= 0) & (pixels <= size)).all(1) & (depth > 0)])
+    return torch.cat(found)
+
+
+def _separation(cameras: Sequence[Camera], index: int) -> Float[np.ndarray, "cameras"]:
+    """How unlike each camera's view is to one camera's: in place, and for pinholes in heading."""
+    centres = np.array([camera.centre for camera in cameras])
+    headings = np.array([camera.forward * (not camera.lens.panoramic) for camera in cameras])
+    radius = np.linalg.norm(centres - centres.mean(0), axis=1).max()
+    moved = np.linalg.norm(centres - centres[index], axis=1) / max(radius, 1e-30)
+    return np.where(moved > 1e-3, moved + np.linalg.norm(headings - headings[index], axis=1), np.nan)
+
+
+def _spread(cameras: Sequence[Camera], count: int) -> list[int]:
+    """Up to `count` cameras, each the furthest from those before it."""
+    chosen, gaps = [0], np.nan_to_num(_separation(cameras, 0))
+    while len(chosen) < count and gaps.max() > 0:
+        chosen.append(int(gaps.argmax()))
+        gaps = np.minimum(gaps, np.nan_to_num(_separation(cameras, chosen[-1])))
+    return chosen
+
+
+def _survey(photos: Sequence[Photo]) -> Float[Tensor, "sightings"]:
+    """Depths that coarse stereo confirms, searched from close by to all but infinity."""
+    cameras = [photo.camera for photo in photos]
+    centres = np.unique([camera.centre for camera in cameras], axis=0)
+    if len(_spread(cameras, 2)) < 2:
+        raise InputError(
+            "The capture has no points, and its training cameras all stand in one place: depth is unknown."
+        )
+    baseline = float(np.median(KDTree(centres).query(centres, k=2)[0][:, 1]))
+    depths = baseline * trial_depths(*SURVEY, PLANES)
+    cloud, weights = _stereo_cloud(photos, depths, SURVEY_PIXELS)
+    return _seen_depths(cameras, cloud[weights >= weights.quantile(0.7), :3][:: max(1, len(cloud) // 30_000)])
+
+
+def _stereo_cloud(
+    photos: Sequence[Photo], depths: Float[Tensor, "planes"], pixels: int
+) -> tuple[Float[Tensor, "n 6"], Float[Tensor, "n"]]:
+    """A coloured point for each pixel of each depth map, and how much it deserves to be a seed."""
+    cameras = [photo.camera for photo in photos]
+    neighbours = {
+        index: np.argsort(_separation(cameras, index))[:SOURCES] for index in _spread(cameras, MAX_REFERENCES)
+    }
+    needed = {*neighbours, *np.concatenate([*neighbours.values()])}
+    small = {index: Thumbnail.of(photos[index], pixels) for index in needed}
+    maps = {i: depth_map(small[i], [small[j] for j in others if j != i], depths) for i, others in neighbours.items()}
+
+    clouds, weights = [], []
+    for index, depth in maps.items():
+        view = small[index]
+        centres = view.camera.lens.pixel_centres()
+        points = view.camera.unproject(centres, depth)[view.usable]
+        confirmed, contradicted = torch.zeros(2, len(points))
+        for other in maps.keys() - {index}:
+            theirs, inside = sample(maps[other][None] * small[other].usable, small[other].camera, points, "nearest")
+            gap = theirs[0] / small[other].camera.project(points)[1] - 1
+            confirmed += inside & (gap.abs() < AGREEMENT)
+            contradicted += inside & (gap > 4 * AGREEMENT)
+        trust = ((0.5 + confirmed) / (1 + confirmed + CONTRADICTION * contradicted)) ** 3
+        # A panorama's polar pixels cover little, and a surface that many views confirm is in the cloud many times.
+        area = view.camera.lens.area_weights()[view.usable]
+        detail = 1 + view.features[3].abs()[view.usable]
+        clouds.append(torch.cat([points, view.features[:3, view.usable].T], 1))
+        weights.append(trust * area * detail / (1 + confirmed))
+    return torch.cat(clouds), torch.cat(weights)

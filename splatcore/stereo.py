@@ -1,0 +1,110 @@
+"""A depth map for one photo from its neighbours, by plane sweep and semi-global smoothing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from jaxtyping import Bool, Float
+from torch import Tensor
+from torch.nn.functional import grid_sample
+
+from splatcore.camera import Camera
+from splatcore.photo import Photo
+
+CONTRAST_SIGMA = 2.0  # pixels
+NOISE = 0.005  # Contrast below this is not taken for texture.
+COLOUR_TOLERANCE = 0.5  # summed RGB difference at which a match counts for nothing
+STEP_PENALTY, JUMP_PENALTY = 0.2, 3.0  # for changing by one plane, and by more
+FAR_BIAS = 0.1  # Where nothing matches, too far is the harmless guess: too near is fog in other views.
+
+
+@dataclass(frozen=True)
+class Thumbnail:
+    """A small photo prepared for matching."""
+
+    camera: Camera
+    features: Float[Tensor, "4 height width"]
+    """RGB, and brightness with its local mean and contrast divided out."""
+    usable: Bool[Tensor, "height width"]
+
+    @staticmethod
+    def of(photo: Photo, pixels: int) -> Thumbnail:
+        small = photo.shrunk((photo.pixels.size / 3 / pixels) ** 0.5)
+        usable = np.ones(small.pixels.shape[:2], bool) if small.mask is None else small.mask
+        rgb = small.pixels.astype(np.float32) / 255 * usable[..., None]
+        grey = rgb.mean(2)
+        detail = cv2.GaussianBlur(grey, (0, 0), 0.6) - cv2.GaussianBlur(grey, (0, 0), CONTRAST_SIGMA)
+        detail /= np.sqrt(cv2.GaussianBlur(detail * detail, (0, 0), CONTRAST_SIGMA) + NOISE**2)
+        # The edge of a mask is not texture, and would match from photo to photo.
+        detail *= cv2.erode(usable.astype(np.uint8), np.ones((7, 7), np.uint8))
+        features = torch.tensor(np.dstack([rgb, detail])).permute(2, 0, 1).contiguous()
+        return Thumbnail(small.camera, features, torch.tensor(usable))
+
+
+def sample(
+    image: Float[Tensor, "channels height width"],
+    camera: Camera,
+    points: Float[Tensor, "... 3"],
+    mode: str = "bilinear",
+) -> tuple[Float[Tensor, "channels ..."], Bool[Tensor, "..."]]:
+    """What a camera's image shows where the points fall, and which of them fall inside it."""
+    pixels, depth = camera.project(points)
+    grid = pixels * pixels.new_tensor([2 / camera.lens.width, 2 / camera.lens.height]) - 1
+    inside = (grid[..., 0].abs() <= 1) & (grid[..., 1].abs() <= 1) & (depth > 0)
+    values = grid_sample(image[None], grid.view(1, 1, -1, 2), mode, "border", align_corners=False)
+    return values.view(len(image), *depth.shape), inside
+
+
+def trial_depths(near: float, far: float, count: int) -> Float[Tensor, "count"]:
+    """Spaced between evenly in disparity, which starves the background, and evenly in log depth."""
+    return torch.linspace(near**-0.5, far**-0.5, count) ** -2
+
+
+def depth_map(
+    reference: Thumbnail, sources: Sequence[Thumbnail], depths: Float[Tensor, "planes"]
+) -> Float[Tensor, "height width"]:
+    """The best of `depths`, which must be in order, for each pixel; refined between neighbouring planes."""
+    points = reference.camera.unproject(reference.camera.lens.pixel_centres(), depths[:, None, None])
+    cost = torch.linspace(FAR_BIAS, 0, len(depths))[:, None, None].expand(points.shape[:-1]).clone()
+    own = reference.features[:, None]
+    for source in sources:
+        features, inside = sample(source.features, source.camera, points)
+        alike = (1 - features[:3].sub_(own[:3]).abs_().sum(0) / COLOUR_TOLERANCE).clamp_(min=0) * inside
+        shared = torch.minimum(features[3].abs(), own[3].abs()) - (features[3] - own[3]).abs()
+        # Only matching texture is evidence. A source that is occluded or looks elsewhere says nothing.
+        cost -= _box(shared * alike).clamp_(min=0)
+    cost = cost.permute(1, 2, 0)
+    cost = _smooth(cost) + _smooth(cost.transpose(0, 1)).transpose(0, 1)
+
+    plane = cost.argmin(-1, keepdim=True).clamp(1, len(depths) - 2)
+    before, at, after = (cost.gather(-1, plane + step)[..., 0] for step in (-1, 0, 1))
+    offset = ((before - after) / (2 * (before + after - 2 * at)).clamp(min=1e-9)).clamp(-1, 1)
+    inverse, plane = 1 / depths, plane[..., 0]
+    return 1 / torch.lerp(inverse[plane], inverse[plane + offset.sign().long()], offset.abs())
+
+
+def _box(cost: Float[Tensor, "planes height width"]) -> Float[Tensor, "planes height width"]:
+    """A 3×3 mean, by shifted sums, which is several times quicker than pooling."""
+    for axis in (1, 2):
+        size, total = cost.shape[axis], cost.clone()
+        if size > 1:
+            for target, origin, length in ((1, 0, size - 1), (0, 1, size - 1), (0, 0, 1), (size - 1, size - 1, 1)):
+                total.narrow(axis, target, length).add_(cost.narrow(axis, origin, length))
+        cost = total
+    return cost.div_(9)
+
+
+def _smooth(cost: Float[Tensor, "along across planes"]) -> Float[Tensor, "along across planes"]:
+    """Semi-global matching: the cheapest path to each pixel from both ends of the first axis."""
+    paths = torch.stack([cost, cost.flip(0)], 1).contiguous()
+    for previous, current in zip(paths[:-1], paths[1:], strict=True):
+        carried = (previous - previous.amin(-1, keepdim=True)).clamp_(max=JUMP_PENALTY)
+        stepped = carried + STEP_PENALTY
+        carried[..., 1:].clamp_(max=stepped[..., :-1])
+        carried[..., :-1].clamp_(max=stepped[..., 1:])
+        current += carried
+    return paths[:, 0] + paths[:, 1].flip(0)

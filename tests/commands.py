@@ -1,0 +1,36 @@
+"""nerfstudio's commands, run in this process to save their imports, or in a new one."""
+
+import contextlib
+import importlib
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from unittest import mock
+
+MODULES = {"ns-train": "train", "ns-eval": "eval", "ns-render": "render", "ns-export": "exporter"}
+
+
+def call(command, *arguments):
+    with mock.patch.object(sys, "argv", [command, *map(str, arguments)]):
+        importlib.import_module(f"nerfstudio.scripts.{MODULES[command]}").entrypoint()
+
+
+def spawn(command, *arguments, cwd, **environment):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("TORCH_FORCE")}
+    line = [Path(sys.executable).with_name(command), *map(str, arguments)]
+    return subprocess.run(line, cwd=cwd, env=inherited | environment, capture_output=True, text=True, timeout=500)
+
+
+def train(method, capture, folder, *arguments):
+    """Train with relative paths, and return the run's folder."""
+    with contextlib.chdir(folder):
+        common = ["--data", os.path.relpath(capture), "--vis", "tensorboard", "--timestamp", "run"]
+        call("ns-train", method, *common, *arguments)
+    return folder / "outputs" / capture.name / method / "run"
+
+
+def evaluate(run, folder):
+    call("ns-eval", "--load-config", run / "config.yml", "--output-path", folder / "scores.json")
+    return json.loads((folder / "scores.json").read_text())["results"]
