@@ -52,6 +52,7 @@ class CaptureDataManagerConfig(FullImageDatamanagerConfig):
 class CaptureDataManager(DataManager):
     train_dataset: CaptureDataset
     eval_dataset: CaptureDataset
+    eval_count: int
 
     @plain_errors()
     def __init__(self, config: CaptureDataManagerConfig, test_mode: str = "val", **options: Any) -> None:

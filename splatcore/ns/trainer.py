@@ -88,7 +88,7 @@ class SplatTrainerConfig(TrainerConfig):
         datamanager = self.pipeline.datamanager
         root: Path = datamanager.parser().capture.root.resolve()
         self.data = datamanager.data = (datamanager.data or datamanager.dataparser.data).resolve()
-        self.output_dir = self.output_dir.resolve()
+        self.output_dir: Path = self.output_dir.resolve()
         if self.get_base_dir().is_relative_to(root):
             raise InputError(f"The run would be written inside the capture {root}: choose another --output-dir.")
 

@@ -1,0 +1,56 @@
+"""Fit real captures through `ns-train`, timing the whole process, and score them with `ns-eval`.
+
+python benchmarks/captures.py DATA [--only NAME ...]
+
+DATA holds the folders `basketball`, `steak` and `flat`, which docs/benchmarks.md describes.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import tyro
+
+CASES = {
+    "steak-short": ("packuv", "steak", "--first-frame-steps 200"),
+    "steak": ("packuv", "steak", ""),
+    "basketball-10": ("packuv", "basketball", "packuv-data --frames 0:10"),
+    "basketball": ("packuv", "basketball", ""),
+    "flat-short": ("padgs", "flat", "--max-num-iterations 300 padgs-data --downscale-factor 2"),
+    "flat": ("padgs", "flat", "padgs-data --downscale-factor 2"),
+}
+
+
+def timed(program: str, *arguments: object, log: Path) -> str:
+    with log.open("w") as output:
+        start, line = time.perf_counter(), [Path(sys.executable).with_name(program), *map(str, arguments)]
+        _, status, usage = os.wait4(subprocess.Popen(line, stdout=output, stderr=output).pid, 0)
+    if status:
+        sys.exit(f"{program} failed: see {log}")
+    wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+    return f"{program} {wall:.0f} s, {cpu:.0f} CPU s, {usage.ru_maxrss / 2**20:.1f} GiB"
+
+
+def main(data: Path, /, only: tuple[str, ...] = tuple(CASES), output: Path = Path("outputs")) -> None:
+    """Run it twice on a new install: the first run of each method also compiles the kernels."""
+    output.mkdir(parents=True, exist_ok=True)
+    for name in only:
+        method, capture, options = CASES[name]
+        run, log = output / capture / method / name, output / f"{name}.log"
+        place = ["--data", data / capture, "--output-dir", output, "--timestamp", name]
+        parts = [timed("ns-train", method, *place, *options.split(), log=log)]
+        parts += [timed("ns-eval", "--load-config", run / "config.yml", "--output-path", run / "scores.json", log=log)]
+        scores = json.loads((run / "scores.json").read_text())["results"]
+        parts += [f"{key} {scores[key]:.3f}" for key in ("psnr", "psnr_moving", "ssim") if key in scores]
+        if later := json.loads((run / "report.json").read_text()).get("frames", [])[1:]:
+            seconds, size = (statistics.mean(frame[key] for frame in later) for key in ("seconds", "bytes"))
+            parts += [f"later frames {seconds:.1f} s and {size / 1e6:.2f} MB"]
+        print(f"{name}: {'; '.join(parts)}", flush=True)
+
+
+if __name__ == "__main__":
+    tyro.cli(main)
