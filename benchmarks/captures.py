@@ -7,6 +7,7 @@ DATA holds the folders `basketball`, `steak` and `flat`, which docs/benchmarks.m
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -41,6 +42,7 @@ def main(data: Path, /, only: tuple[str, ...] = tuple(CASES), output: Path = Pat
     for name in only:
         method, capture, options = CASES[name]
         run, log = output / capture / method / name, output / f"{name}.log"
+        shutil.rmtree(run, ignore_errors=True)
         place = ["--data", data / capture, "--output-dir", output, "--timestamp", name]
         parts = [timed("ns-train", method, *place, *options.split(), log=log)]
         parts += [timed("ns-eval", "--load-config", run / "config.yml", "--output-path", run / "scores.json", log=log)]

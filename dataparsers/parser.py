@@ -19,6 +19,8 @@ from splatcore.ns.world import ViewerWorld
 if TYPE_CHECKING:
     from dataparsers.formats.capture import Capture, View
 
+MIN_SIDE = 16  # pixels
+
 
 @dataclass
 class CaptureParserConfig(DataParserConfig):
@@ -41,6 +43,12 @@ class CaptureParser(DataParser):
             raise InputError(f"--data is missing: it names a folder with one of {LOOKED_FOR}.")
         self.capture: Capture = read_capture(config.data, config.downscale_factor)
         self.frames = range(1)
+        for view in self.capture.views:
+            width, height = view.camera.lens.width, view.camera.lens.height
+            if min(width, height) < MIN_SIDE:
+                raise InputError(f"{view.name} would be {width}×{height} pixels: each side needs at least {MIN_SIDE}.")
+        if not any(view.mask is None or view.mask.any() for view in self.views("train")):
+            raise InputError(f"The masks of {self.capture.root} hide every pixel: black is ignored, white is fitted.")
 
     def views(self, split: str) -> list[View]:
         return [view for view in self.capture.views if (view.split == "train") == (split == "train")]

@@ -31,8 +31,9 @@ def sway(cameras: list[Camera], world: ViewerWorld, turn: float) -> dict[str, An
     centres = np.array([world.scale * world.axes @ (camera.centre - world.centre) for camera in cameras])
     across = np.array([np.eye(3) - np.outer(ray, ray) for ray in (world.axes @ camera.forward for camera in cameras)])
     target = np.linalg.solve(across.sum(0), (across @ centres[..., None]).sum(0))[:, 0]
-    angle, radius = 0.5 * math.sin(turn), np.linalg.norm((centres - target)[:, :2], axis=1).mean()
-    position = np.array([target[0] + radius * math.sin(angle), target[1] - radius * math.cos(angle), 0])
+    angle = math.atan2(-target[1], -target[0]) + 0.5 * math.sin(turn)
+    radius = np.linalg.norm((centres - target)[:, :2], axis=1).mean()
+    position = np.array([target[0] + radius * math.cos(angle), target[1] + radius * math.sin(angle), 0])
     fov = math.degrees(2 * math.atan(cameras[0].lens.cy / cameras[0].lens.fy))
     return {"camera_to_world": looking(position, target - position), "fov": fov, "render_time": turn / math.pi % 1}
 
@@ -40,7 +41,7 @@ def sway(cameras: list[Camera], world: ViewerWorld, turn: float) -> dict[str, An
 def stroll(cameras: list[Camera], world: ViewerWorld, turn: float) -> dict[str, Any]:
     """Walk a circle among the panoramas."""
     position = 0.4 * np.array([math.cos(turn), math.sin(turn), 0])
-    return {"camera_to_world": looking(position, np.array([0.0, 1, 0])), "fov": 90}
+    return {"camera_to_world": looking(position, np.array([-1.0, -1, 0])), "fov": 90}
 
 
 def run(program: str, *arguments: object) -> None:

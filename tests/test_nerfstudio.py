@@ -136,6 +136,7 @@ def test_missing_or_unrecognized_data_is_one_line(method, data, tmp_path, monkey
         ("packuv", ["--frame-steps", "0"], "at least 1"),
         ("packuv", ["--machine.num-devices", "2"], "--machine"),
         ("packuv", ["--load-dir", "somewhere"], "cannot resume"),
+        ("packuv", ["packuv-data", "--downscale-factor", "12"], "16×9 pixels"),
         ("padgs", [], "use ns-train packuv"),
     ],
 )
@@ -143,6 +144,20 @@ def test_bad_options_stop_before_anything_is_written(method, arguments, message,
     with pytest.raises(SystemExit, match=message):
         train(method, rig, tmp_path, *arguments)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_finished_run_is_not_overwritten(packuv_run, rig):
+    before = (packuv_run / "scene.mkv").read_bytes()
+    with pytest.raises(SystemExit, match="already holds a run"):
+        train("packuv", rig, packuv_run.parents[3])
+    assert (packuv_run / "scene.mkv").read_bytes() == before
+
+
+def test_masks_that_hide_everything_are_refused(room, tmp_path):
+    capture = shutil.copytree(room, tmp_path / "room")
+    Image.new("L", (256, 128)).save(capture / "mask.png")
+    with pytest.raises(SystemExit, match="hide every pixel"):
+        train("padgs", capture, tmp_path)
 
 
 def test_nothing_is_written_into_a_capture(rig):

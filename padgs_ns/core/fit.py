@@ -9,7 +9,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from padgs_ns.core import growth
-from padgs_ns.core.anchors import FEATURE, FEATURES, LOG_SCALES, OFFSET, WIDTHS, new_anchors
+from padgs_ns.core.anchors import FEATURE, FEATURES, LOG_SCALES, OFFSET, OFFSETS, WIDTHS, new_anchors
 from padgs_ns.core.decoder import Decoder
 from padgs_ns.core.plan import Plan
 from padgs_ns.core.scaffold import Scaffold
@@ -90,7 +90,7 @@ def fit(scaffold: Scaffold, photos: Sequence[Photo], plan: Plan) -> Iterator[flo
             group["lr"] = decayed(*span, progress)
         optimizer.step()
         exposure.learn(index, by_correction, decayed(*EXPOSURE_RATES, progress))
-        seen = Usage(usage).seen.view(len(anchors), -1).any(1)
+        seen = Usage(usage).seen.view(-1, OFFSETS).any(1)
         anchors.adam_step(gradient, _anchor_rates(progress), seen)
         growth.observe(anchors, decoded, Usage(usage), seen)
         if step + 1 in rounds:

@@ -91,6 +91,8 @@ class SplatTrainerConfig(TrainerConfig):
         self.output_dir: Path = self.output_dir.resolve()
         if self.get_base_dir().is_relative_to(root):
             raise InputError(f"The run would be written inside the capture {root}: choose another --output-dir.")
+        if self.get_checkpoint_dir().exists():
+            raise InputError(f"{self.get_base_dir()} already holds a run: choose another --timestamp, or delete it.")
 
 
 def require_steps(option: str, steps: int | None, default: int) -> int:

@@ -19,6 +19,8 @@ from splatcore.camera import Camera, Lens, upright_axes
 from splatcore.errors import InputError
 
 _FLIP = np.diag([1.0, -1.0, -1.0])  # between OpenCV's and OpenGL's camera axes
+# The viewer opens looking along (−1, −1), so a rig's mean heading is turned that way.
+_TURN = np.array([[-1, -1, 0], [1, -1, 0], [0, 0, 2**0.5]]) / 2**0.5
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class ViewerWorld:
     def around(cameras: Sequence[Camera]) -> ViewerWorld:
         centres = np.array([camera.centre for camera in cameras])
         radius = float(np.linalg.norm(centres - centres.mean(0), axis=1).max())
-        return ViewerWorld(upright_axes(cameras), centres.mean(0), 1 / radius if radius > 1e-9 else 1.0)
+        return ViewerWorld(_TURN @ upright_axes(cameras), centres.mean(0), 1 / radius if radius > 1e-9 else 1.0)
 
     @property
     def transform(self) -> Float[Tensor, "3 4"]:
