@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -63,17 +64,18 @@ class CaptureDataManager(DataManager):
         self.train_dataset = CaptureDataset(parser, "train", parser.frames[:1] if test_mode == "val" else parser.frames)
         self.eval_dataset = CaptureDataset(parser, "test", parser.frames)
         self.train_dataparser_outputs = parser.get_dataparser_outputs("train", frames=parser.frames[:1])
-        self._frame = parser.frames[0]
+        self.frame_in_hand: Callable[[], int] = lambda: parser.frames[0]
         super().__init__()
 
     def photos(self, frame: int) -> list[Photo]:
-        """Every training camera's photo of a frame, which becomes the one that is evaluated during training."""
-        self._frame = frame
+        """Every training camera's photo of a frame."""
         with ThreadPoolExecutor() as pool:
             return list(pool.map(lambda view: view.photo(frame), self.train_dataset.views))
 
     def next_eval_image(self, step: int) -> tuple[Cameras, dict[str, Any]]:
-        dataset = CaptureDataset(self.dataparser, "test", range(self._frame, self._frame + 1))
+        """During training: each held-out view in turn, at the frame that is being fitted."""
+        frame = self.frame_in_hand()
+        dataset = CaptureDataset(self.dataparser, "test", range(frame, frame + 1))
         index, self.eval_count = self.eval_count % len(dataset), self.eval_count + 1
         return dataset.cameras[index : index + 1], dataset[index]
 

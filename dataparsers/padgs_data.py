@@ -20,7 +20,7 @@ class PaDGSDataParser(CaptureParser):
         super().__init__(config)
         if self.capture.frame_count > 1:
             raise InputError(f"{self.capture.root} is video from fixed cameras: use ns-train packuv.")
-        if not any(view.camera.lens.panoramic for view in self.views("train")):
+        if not self.panoramic:
             raise InputError(
                 f"{self.capture.root} has no equirectangular camera: ns-train packuv fits ordinary photos."
             )

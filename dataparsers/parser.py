@@ -53,6 +53,10 @@ class CaptureParser(DataParser):
     def views(self, split: str) -> list[View]:
         return [view for view in self.capture.views if (view.split == "train") == (split == "train")]
 
+    @property
+    def panoramic(self) -> bool:
+        return any(view.camera.lens.panoramic for view in self.capture.views)
+
     @cached_property
     def world(self) -> ViewerWorld:
         return ViewerWorld.around([view.camera for view in self.views("train")])

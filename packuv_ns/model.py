@@ -45,7 +45,7 @@ class PackUVModel(SplatModel):
     def load_state(self, state: dict[str, Tensor]) -> None:
         from packuv_ns.core.scene_file import SceneFile
 
-        self._file: SceneFile = SceneFile(self.config.scene_path)
+        self._file: SceneFile = SceneFile(self.config.scene_path, self.device)
         self.live = self._decoded = None
 
     def gaussians(self, camera: Cameras | None) -> Gaussians:

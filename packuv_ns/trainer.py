@@ -20,7 +20,7 @@ class PackUVTrainerConfig(SplatTrainerConfig):
     max_num_iterations: Suppress[int] = 1  # Follows from the clip's length.
 
     def plan(self) -> Plan:
-        plan = PLANS[self.effort]
+        plan = PLANS[self.effort or "draft"]
         return replace(
             plan,
             first_frame_steps=require_steps("--first-frame-steps", self.first_frame_steps, plan.first_frame_steps),
@@ -39,11 +39,13 @@ class PackUVTrainer(SplatTrainer):
     config: PackUVTrainerConfig
 
     def start_fit(self) -> Fit:
-        from packuv_ns.core.sequence import Clip, SequenceFit
+        from packuv_ns.core.clip import Clip
+        from packuv_ns.core.sequence import SequenceFit
 
         datamanager, model = self.pipeline.datamanager, self.pipeline.model
         parser = datamanager.dataparser
         clip = Clip(datamanager.photos, parser.frames, parser.capture.fps, parser.capture.points)
-        fit = SequenceFit(clip, self.config.plan(), model.config.scene_path)
+        fit = SequenceFit(clip, self.config.plan(), model.config.scene_path, model.device)
+        datamanager.frame_in_hand = lambda: clip.frames[min(len(fit.reports), len(clip.frames) - 1)]
         model.live = fit.scene
         return fit

@@ -50,4 +50,4 @@ class PaDGSModel(SplatModel):
 
         decoder = Decoder(self.config.tau, np.eye(3), 1.0)
         decoder.load_state_dict(part("decoder."))
-        self.scaffold = Scaffold(RowTable(part("anchors.")), decoder, float(state["near"]))
+        self.scaffold = Scaffold(RowTable(part("anchors.")), decoder, float(state["near"])).to(self.device)

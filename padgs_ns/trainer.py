@@ -16,15 +16,15 @@ class PaDGSTrainerConfig(SplatTrainerConfig):
     """Steps to take, in place of the number that --effort gives."""
 
     def plan(self) -> Plan:
-        plan, tau = PLANS[self.effort], self.pipeline.model.tau
+        plan, tau = PLANS[self.effort or "draft"], self.pipeline.model.tau
         if not 0 <= tau <= 1:
             raise InputError(f"--pipeline.model.tau must be from 0 to 1, not {tau}.")
         steps = require_steps("--max-num-iterations", self.max_num_iterations, plan.steps)
         return replace(plan, steps=steps, tau=tau, seed=self.machine.seed)
 
     def prepare(self) -> None:
-        self.max_num_iterations = self.plan().steps
         super().prepare()
+        self.max_num_iterations = self.plan().steps
 
 
 class PaDGSTrainer(SplatTrainer):
@@ -34,6 +34,7 @@ class PaDGSTrainer(SplatTrainer):
         from padgs_ns.core.fit import ScaffoldFit
 
         datamanager = self.pipeline.datamanager
-        fit = ScaffoldFit(datamanager.photos(0), datamanager.dataparser.capture.points, self.config.plan())
+        photos, points = datamanager.photos(0), datamanager.dataparser.capture.points
+        fit = ScaffoldFit(photos, points, self.config.plan(), self.pipeline.device)
         self.pipeline.model.scaffold = fit.scaffold
         return fit

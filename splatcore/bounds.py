@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from splatcore.columns import Columns
+from splatcore.columns import Columns, atan2
 from splatcore.constants import TILE
 
 SLACK = 0.02  # pixels, against rounding
@@ -53,12 +53,12 @@ class Frame:
         def extreme(sin: Tensor) -> Tensor:
             """The greatest latitude. Before the equator is crossed, the sides may come further than the tip."""
             rise, run = sin + half * cos, cos - half * sin
-            return torch.atan2(rise, torch.where(rise < 0, (run * run + ee).sqrt(), run))
+            return atan2(rise, torch.where(rise < 0, (run * run + ee).sqrt(), run))
 
         # The meridians at longitude ± atan(t) touch the ellipse where lead·t² − 2·tilt·t − ee = 0.
         lead, tilt = cos * cos - sin * sin * ss, sin * es
         root = (tilt * tilt + lead * ee).clamp(min=0).sqrt()
-        west, east = (longitude + torch.atan2(tilt + side, lead) for side in (-root, root))
+        west, east = (longitude + atan2(tilt + side, lead) for side in (-root, root))
         first, last = _pixels(west, east, self.fx, self.cx)
         turns = ((first + 0.5) / self.width).floor() * self.width
         first, last = _tile(first - turns), last - turns

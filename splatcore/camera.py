@@ -18,6 +18,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
+from splatcore.backend import upload
+
 CameraModel = Literal["pinhole", "equirectangular"]
 
 
@@ -100,12 +102,12 @@ class Camera:
 
     def project(self, points: Float[Tensor, "... 3"]) -> tuple[Float[Tensor, "... 2"], Float[Tensor, "..."]]:
         """Pixel coordinates and depth of world points."""
-        return self.lens.pixels(points @ points.new_tensor(self.rotation).T + points.new_tensor(self.translation))
+        return self.lens.pixels(points @ upload(self.rotation, points).T + upload(self.translation, points))
 
     def unproject(self, pixels: Float[Tensor, "... 2"], depth: Float[Tensor, "..."]) -> Float[Tensor, "... 3"]:
         """The inverse of `project`."""
-        rays = self.lens.rays(pixels) @ pixels.new_tensor(self.rotation)
-        return rays * depth[..., None] + pixels.new_tensor(self.centre)
+        rays = self.lens.rays(pixels) @ upload(self.rotation, pixels)
+        return rays * depth[..., None] + upload(self.centre, pixels)
 
 
 def common_up(cameras: Sequence[Camera]) -> Float[np.ndarray, "3"]:

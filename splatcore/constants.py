@@ -6,6 +6,7 @@ MAX_ALPHA = 0.999
 MIN_TRANSMITTANCE = 1e-4  # a pixel takes no more splats once less light than this gets through
 BLUR = 0.3  # pixels², added to every footprint; for a panorama, pixels at the equator
 VIEW_MARGIN = 0.15  # image sizes; a pinhole splat further outside is linearized as if it were here
+REACH_SLACK = 1.002  # Binning keeps tiles this far beyond a splat's reach, against rounding.
 
 # Columns of a projected splat. For a pixel's ray d,
 # alpha = opacity · exp(−½ ((U·d)² + (V·d)²) / (NORMAL·d)²), and 0 where NORMAL·d ≤ 0.

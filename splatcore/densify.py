@@ -23,7 +23,7 @@ def urgency(pull: Tensor, coverage: Tensor, views: Tensor) -> Tensor:
 
 def split(parents: Gaussians) -> Float[Tensor, "twice_n columns"]:
     """Two halves along the longest axis that keep the parent's mean and covariance, so the picture barely changes."""
-    index, longest = torch.arange(len(parents)), parents.log_scales.argmax(1)
+    index, longest = torch.arange(len(parents), device=parents.rows.device), parents.log_scales.argmax(1)
     shift = OFFSET * parents.axes()[index, longest]
     child = parents.rows.clone()
     child[index, LOG_SCALES.start + longest] += math.log(1 - OFFSET**2) / 2

@@ -10,8 +10,8 @@ from splatcore.table import RowTable
 class Exposure:
     """The corrections average to nothing: the scene has the colours of the mean camera."""
 
-    def __init__(self, cameras: int) -> None:
-        self.table = RowTable.of(torch.zeros(cameras, 6))
+    def __init__(self, cameras: int, device: torch.device) -> None:
+        self.table = RowTable.of(torch.zeros(cameras, 6, device=device))
 
     def of(self, camera: int) -> Float[Tensor, "6"]:
         """A camera's correction, as a leaf for autograd."""
@@ -19,7 +19,8 @@ class Exposure:
 
     def learn(self, camera: int, gradient: Float[Tensor, "6"], rate: float) -> None:
         values, rates = self.table.values, rate * torch.tensor([1, 1, 1, 0.3, 0.3, 0.3])
-        self.table.adam_step(gradient.expand_as(values), rates, torch.arange(len(values)) == camera, (0.7, 0.99))
+        chosen = torch.arange(len(values), device=values.device) == camera
+        self.table.adam_step(gradient.expand_as(values), rates, chosen, (0.7, 0.99))
         values -= values.mean(0)
 
 

@@ -8,8 +8,8 @@ import torch
 from jaxtyping import Bool, Float, UInt8
 from torch import Tensor
 
-from splatcore.cpu.loss import RADIUS
 from splatcore.loss import photometric_loss
+from splatcore.ssim import RADIUS
 
 Image = UInt8[np.ndarray, "height width 3"]
 Mask = Bool[np.ndarray, "height width"]
@@ -41,7 +41,9 @@ def ssim(render: Image, truth: Image, mask: Mask | None = None) -> float:
         return math.nan
     # The loss blacks out pixels of weight zero, and the windows still need them.
     weight = np.maximum(whole, 1e-20, dtype=np.float32)
-    loss = photometric_loss(torch.tensor(render).permute(2, 0, 1) / 255, truth, weight, ssim_share=1)
+    loss = photometric_loss(
+        torch.tensor(render).permute(2, 0, 1) / 255, torch.tensor(truth), torch.tensor(weight), ssim_share=1
+    )
     return 1 - float(loss) / float(whole.mean())
 
 

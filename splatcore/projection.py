@@ -15,7 +15,7 @@ from torch import Tensor
 
 from splatcore import bounds, sh
 from splatcore.camera import Camera
-from splatcore.columns import Columns, cross, dot, map_rows, normalize
+from splatcore.columns import Columns, atan2, cross, dot, map_rows, normalize
 from splatcore.constants import BLUR, MIN_ALPHA, VIEW_MARGIN
 from splatcore.gaussians import LOGIT, MEANS, SH, Gaussians, scaled_axes
 
@@ -127,7 +127,7 @@ def _panorama(row: Columns, uniforms: Columns) -> list[Columns]:
     blur = BLUR / (seen.frame.fy * seen.frame.fy)
     u, v = _whiten(across, down, seen.spread(across, depth), seen.spread(down, depth), blur, blur)
 
-    longitude, latitude = torch.atan2(x, z), torch.atan2(y, (x * x + z * z).sqrt())
+    longitude, latitude = atan2(x, z), atan2(y, (x * x + z * z).sqrt())
     east = [longitude.cos(), torch.zeros_like(x), -longitude.sin()]
     spread_e, spread_s = seen.spread(east, depth), seen.spread(cross(normal, east), depth)
     moments = (dot(spread_e, spread_e) + blur, dot(spread_e, spread_s), dot(spread_s, spread_s) + blur)

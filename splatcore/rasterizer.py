@@ -3,20 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
 
+from splatcore.backend import Colour, backend_for, plain
 from splatcore.camera import Camera, Lens
 from splatcore.constants import COLOUR, COVERAGE, PULL
-from splatcore.cpu import blend
-from splatcore.cpu.binning import bin_splats
 from splatcore.gaussians import Gaussians
 from splatcore.projection import Splats, project
-from splatcore.tiles import tiling
 
-Colour = tuple[float, float, float]
 BLACK: Colour = (0.0, 0.0, 0.0)
 
 
@@ -66,9 +62,9 @@ def render(gaussians: Gaussians, camera: Camera, near: float, background: Colour
 
 
 def rasterize(
-    splats: Splats, lens: Lens, background: Colour = BLACK, region: Bool[np.ndarray, "down across"] | None = None
+    splats: Splats, lens: Lens, background: Colour = BLACK, region: Bool[Tensor, "down across"] | None = None
 ) -> Picture:
-    """Blend projected splats. Tiles outside `region` are left as background, and cost next to nothing."""
+    """Blend projected splats. Tiles outside `region` are left as background."""
     return Picture(*_Blend.apply(splats.footprints, splats.tiles, lens, background, region))
 
 
@@ -80,33 +76,22 @@ def gather(splats: Splats, lens: Lens, image: Float[Tensor, "3 height width"]) -
     return Usage(torch.autograd.grad(picture.rgb, footprints, image)[0])
 
 
-def _array(tensor: Tensor) -> np.ndarray:
-    return tensor.detach().contiguous().numpy()
-
-
 class _Blend(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, footprints: Tensor, rectangles: Tensor, lens: Lens, background: Colour, region: np.ndarray | None
+        ctx: Any, footprints: Tensor, rectangles: Tensor, lens: Lens, background: Colour, region: Tensor | None
     ) -> tuple[Tensor, Tensor]:
-        tiles, planar = tiling(lens), not lens.panoramic
-        wanted = np.ones(tiles.boxes.shape[:2], bool) if region is None else region
-        bins = bin_splats(_array(footprints), _array(rectangles), tiles.boxes, wanted, planar)
-        rgb, geometry = (footprints.new_empty(planes, lens.height, lens.width) for planes in (3, 2))
-        ctx.layout = (bins, tiles, planar)
-        blend.blend(
-            _array(footprints), bins, tiles, planar, np.array(background, np.float32), _array(rgb), _array(geometry)
+        wanted = None if region is None else plain(region)
+        images, ctx.state = backend_for(footprints).blend(
+            plain(footprints), plain(rectangles), lens, background, wanted
         )
-        ctx.save_for_backward(footprints, rgb, geometry)
+        ctx.save_for_backward(footprints, *images)
         ctx.set_materialize_grads(False)
-        return rgb, geometry
+        return images
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
-        footprints, *images = ctx.saved_tensors
-        upstream = [image[:0] if given is None else given for image, given in zip(images, gradients, strict=True)]
-        scratch = footprints.new_empty(blend.backward_workers(), *footprints.shape)
-        bins, tiles, planar = ctx.layout
-        drawn, slopes = ((_array(rgb), _array(geometry)) for rgb, geometry in (images, upstream))
-        blend.blend_gradients(_array(footprints), bins, tiles, planar, drawn, slopes, scratch.numpy())
-        return scratch[0], None, None, None, None
+        footprints, rgb, geometry = map(plain, ctx.saved_tensors)
+        d_rgb, d_geometry = (rgb[:0] if given is None else plain(given) for given in gradients)
+        result = backend_for(footprints).blend_gradients(ctx.state, footprints, (rgb, geometry), (d_rgb, d_geometry))
+        return result, None, None, None, None

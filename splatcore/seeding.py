@@ -25,6 +25,7 @@ SURVEY_PIXELS = 2_500  # of the thumbnails that find the range of depths
 MAX_REFERENCES = 48
 AGREEMENT = 0.03  # relative difference under which two depth maps confirm each other
 CONTRADICTION = 4  # confirmations that it takes to outweigh one view that sees through a point
+MAX_SPACING = 0.03  # radians, from the nearest camera
 MIN_POINTS = 100  # fewer say little about the scene
 
 
@@ -40,8 +41,10 @@ class Seeds:
     """The near plane. It hides what other cameras saw of a camera itself, and of the wall that it hangs on."""
 
 
-def seed(photos: Sequence[Photo], points: Points | None, count: int, thumbnail_pixels: int) -> Seeds:
-    """About `count` seeds, at most half of them from `points`."""
+def seed(
+    photos: Sequence[Photo], points: Points | None, count: int, thumbnail_pixels: int, device: torch.device
+) -> Seeds:
+    """About `count` seeds, at most half of them from `points`. Stereo runs on the device; the seeds are on the CPU."""
     generator = torch.Generator().manual_seed(0)
     cameras = [photo.camera for photo in photos]
     known = torch.empty(0, 6) if points is None else torch.tensor(np.hstack([points.positions, points.colours])).float()
@@ -49,19 +52,19 @@ def seed(photos: Sequence[Photo], points: Points | None, count: int, thumbnail_p
     known = known[torch.randperm(len(known), generator=generator)]
     seen = _seen_depths(cameras, known[:10_000, :3])
     if len(seen) < MIN_POINTS:
-        seen = _survey(photos)
+        seen = _survey(photos, device)
     cloud = known[: count // 2]
     closest, distance, furthest = np.quantile(seen, [0.01, 0.5, 0.99]).tolist()
     if len(_spread(cameras, 2)) > 1:
         depths = trial_depths(SWEEP[0] * closest, SWEEP[1] * furthest, PLANES)
-        dense, weights = _stereo_cloud(photos, depths, thumbnail_pixels)
+        dense, weights = _stereo_cloud(photos, depths.to(device), thumbnail_pixels)
         chosen = (weights / torch.empty_like(weights).exponential_(generator=generator)).argsort(descending=True)
         cloud = torch.cat([cloud, dense[chosen[: count - len(cloud)]]])
     gaps = KDTree(cloud[:, :3].numpy()).query(cloud[:, :3].numpy(), k=[2, 3, 4])[0]
     spacing = torch.tensor(gaps).square().mean(1).sqrt().float()
     # Stray points would otherwise start as blobs that fill the view.
     nearest_camera = torch.tensor(KDTree([camera.centre for camera in cameras]).query(cloud[:, :3].numpy())[0]).float()
-    spacing = torch.minimum(spacing, 0.03 * nearest_camera).clamp(min=1e-4 * distance)
+    spacing = torch.minimum(spacing, MAX_SPACING * nearest_camera).clamp(min=1e-4 * distance)
     return Seeds(cloud[:, :3].contiguous(), cloud[:, 3:].contiguous(), spacing, distance, NEAR_PLANE * closest)
 
 
@@ -92,7 +95,7 @@ def _spread(cameras: Sequence[Camera], count: int) -> list[int]:
     return chosen
 
 
-def _survey(photos: Sequence[Photo]) -> Float[Tensor, "sightings"]:
+def _survey(photos: Sequence[Photo], device: torch.device) -> Float[Tensor, "sightings"]:
     """Depths that coarse stereo confirms, searched from close by to all but infinity."""
     cameras = [photo.camera for photo in photos]
     centres = np.unique([camera.centre for camera in cameras], axis=0)
@@ -102,7 +105,7 @@ def _survey(photos: Sequence[Photo]) -> Float[Tensor, "sightings"]:
         )
     baseline = float(np.median(KDTree(centres).query(centres, k=2)[0][:, 1]))
     depths = baseline * trial_depths(*SURVEY, PLANES)
-    cloud, weights = _stereo_cloud(photos, depths, SURVEY_PIXELS)
+    cloud, weights = _stereo_cloud(photos, depths.to(device), SURVEY_PIXELS)
     return _seen_depths(cameras, cloud[weights >= weights.quantile(0.7), :3][:: max(1, len(cloud) // 30_000)])
 
 
@@ -115,15 +118,15 @@ def _stereo_cloud(
         index: np.argsort(_separation(cameras, index))[:SOURCES] for index in _spread(cameras, MAX_REFERENCES)
     }
     needed = {*neighbours, *np.concatenate([*neighbours.values()])}
-    small = {index: Thumbnail.of(photos[index], pixels) for index in needed}
+    small = {index: Thumbnail.of(photos[index], pixels, depths.device) for index in needed}
     maps = {i: depth_map(small[i], [small[j] for j in others if j != i], depths) for i, others in neighbours.items()}
 
     clouds, weights = [], []
     for index, depth in maps.items():
         view = small[index]
-        centres = view.camera.lens.pixel_centres()
+        centres = view.camera.lens.pixel_centres().to(depth.device)
         points = view.camera.unproject(centres, depth)[view.usable]
-        confirmed, contradicted = torch.zeros(2, len(points))
+        confirmed, contradicted = points.new_zeros(2, len(points))
         for other in maps.keys() - {index}:
             theirs, inside = sample(maps[other][None] * small[other].usable, small[other].camera, points, "nearest")
             gap = theirs[0] / small[other].camera.project(points)[1] - 1
@@ -131,8 +134,8 @@ def _stereo_cloud(
             contradicted += inside & (gap > 4 * AGREEMENT)
         trust = ((0.5 + confirmed) / (1 + confirmed + CONTRADICTION * contradicted)) ** 3
         # A panorama's polar pixels cover little, and a surface that many views confirm is in the cloud many times.
-        area = view.camera.lens.area_weights()[view.usable]
+        area = view.camera.lens.area_weights().to(depth.device)[view.usable]
         detail = 1 + view.features[3].abs()[view.usable]
         clouds.append(torch.cat([points, view.features[:3, view.usable].T], 1))
         weights.append(trust * area * detail / (1 + confirmed))
-    return torch.cat(clouds), torch.cat(weights)
+    return torch.cat(clouds).cpu(), torch.cat(weights).cpu()

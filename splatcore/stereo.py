@@ -12,6 +12,7 @@ from jaxtyping import Bool, Float
 from torch import Tensor
 from torch.nn.functional import grid_sample
 
+from splatcore.backend import upload
 from splatcore.camera import Camera
 from splatcore.photo import Photo
 
@@ -32,7 +33,7 @@ class Thumbnail:
     usable: Bool[Tensor, "height width"]
 
     @staticmethod
-    def of(photo: Photo, pixels: int) -> Thumbnail:
+    def of(photo: Photo, pixels: int, device: torch.device) -> Thumbnail:
         small = photo.shrunk((photo.pixels.size / 3 / pixels) ** 0.5)
         usable = np.ones(small.pixels.shape[:2], bool) if small.mask is None else small.mask
         rgb = small.pixels.astype(np.float32) / 255 * usable[..., None]
@@ -42,7 +43,7 @@ class Thumbnail:
         # The edge of a mask is not texture, and would match from photo to photo.
         detail *= cv2.erode(usable.astype(np.uint8), np.ones((7, 7), np.uint8))
         features = torch.tensor(np.dstack([rgb, detail])).permute(2, 0, 1).contiguous()
-        return Thumbnail(small.camera, features, torch.tensor(usable))
+        return Thumbnail(small.camera, features.to(device), torch.tensor(usable).to(device))
 
 
 def sample(
@@ -53,7 +54,7 @@ def sample(
 ) -> tuple[Float[Tensor, "channels ..."], Bool[Tensor, "..."]]:
     """What a camera's image shows where the points fall, and which of them fall inside it."""
     pixels, depth = camera.project(points)
-    grid = pixels * pixels.new_tensor([2 / camera.lens.width, 2 / camera.lens.height]) - 1
+    grid = pixels * upload([2 / camera.lens.width, 2 / camera.lens.height], pixels) - 1
     inside = (grid[..., 0].abs() <= 1) & (grid[..., 1].abs() <= 1) & (depth > 0)
     values = grid_sample(image[None], grid.view(1, 1, -1, 2), mode, "border", align_corners=False)
     return values.view(len(image), *depth.shape), inside
@@ -68,8 +69,10 @@ def depth_map(
     reference: Thumbnail, sources: Sequence[Thumbnail], depths: Float[Tensor, "planes"]
 ) -> Float[Tensor, "height width"]:
     """The best of `depths`, which must be in order, for each pixel; refined between neighbouring planes."""
-    points = reference.camera.unproject(reference.camera.lens.pixel_centres(), depths[:, None, None])
-    cost = torch.linspace(FAR_BIAS, 0, len(depths))[:, None, None].expand(points.shape[:-1]).clone()
+    points = reference.camera.unproject(upload(reference.camera.lens.pixel_centres(), depths), depths[:, None, None])
+    cost = (
+        torch.linspace(FAR_BIAS, 0, len(depths), device=depths.device)[:, None, None].expand(points.shape[:-1]).clone()
+    )
     own = reference.features[:, None]
     for source in sources:
         features, inside = sample(source.features, source.camera, points)

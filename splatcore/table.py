@@ -6,7 +6,7 @@ import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
 
-from splatcore.cpu.adam import adam_rows
+from splatcore.backend import backend_for, plain, upload
 
 BETAS, EPSILON = (0.9, 0.99), 1e-15
 _ADAM = ("adam_first", "adam_second", "adam_warmth")
@@ -40,6 +40,9 @@ class RowTable:
         indices = rows.nonzero()[:, 0] if rows.dtype == torch.bool else rows
         return RowTable({name: column.index_select(0, indices) for name, column in self.columns.items()})
 
+    def emptied(self) -> RowTable:
+        return RowTable({name: column[:0].clone() for name, column in self.columns.items()})
+
     def extended(self, other: RowTable) -> RowTable:
         return RowTable({name: torch.cat([column, other[name]]) for name, column in self.columns.items()})
 
@@ -60,5 +63,5 @@ class RowTable:
         """
         if gradient.shape != self.values.shape or (len(chosen), len(rates)) != self.values.shape:
             raise ValueError("The gradient, the rates and the choice of rows must match the table.")
-        tensors = (self.values, gradient.contiguous(), *(self[name] for name in _ADAM), chosen.contiguous(), rates)
-        adam_rows(*(tensor.detach().numpy() for tensor in tensors), *betas, EPSILON)
+        tensors = (self.values, gradient, *(self[name] for name in _ADAM), chosen, upload(rates, gradient))
+        backend_for(gradient).adam_rows(*map(plain, tensors), *betas, EPSILON)

@@ -1,52 +1,80 @@
-"""Photos as the loss sees them: from coarse to fine, each pixel with its weight."""
+"""Photos as the loss sees them: on the device, from coarse to fine, each pixel with its weight."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 
-import numpy as np
-from jaxtyping import Float
+import torch
+from jaxtyping import Bool, Float, UInt8
 from torch import Tensor
 
-from splatcore.camera import Lens
+from splatcore.camera import Camera, Lens
 from splatcore.loss import photometric_loss
 from splatcore.photo import Photo
+from splatcore.schedule import shuffled
 
 STAGES = ((0.25, 4.0), (0.6, 2.0))  # until this share of the steps, shrink photos by this factor
 MIN_SIDE = 90  # pixels; photos are not shrunk below this
+RESIDENT_BYTES = 2**30  # More than this stays in host memory, and each photo is sent a step early.
 
 
-@lru_cache(maxsize=4)
-def _area_weights(lens: Lens) -> Float[np.ndarray, "height width"]:
-    return lens.area_weights().contiguous().numpy()
+@lru_cache(maxsize=512)
+def _row_weights(lens: Lens, device: torch.device) -> Float[Tensor, "height 1"]:
+    return lens.area_weights()[:, :1].contiguous().to(device, non_blocking=True)
 
 
-def pixel_weights(photo: Photo) -> Float[np.ndarray, "height width"]:
-    """M = cos(latitude) for a panorama, 1 for a pinhole, and 0 behind the mask."""
-    lens = photo.camera.lens
-    weights = _area_weights(lens) if lens.panoramic else np.ones((lens.height, lens.width), np.float32)
-    return weights if photo.mask is None else weights * photo.mask
+@dataclass(frozen=True)
+class Target:
+    camera: Camera
+    pixels: UInt8[Tensor, "height width 3"]
+    mask: Bool[Tensor, "height width"] | None
+
+    @staticmethod
+    def of(photo: Photo) -> Target:
+        return Target(
+            photo.camera, torch.as_tensor(photo.pixels), None if photo.mask is None else torch.as_tensor(photo.mask)
+        )
+
+    def to(self, device: torch.device) -> Target:
+        mask = None if self.mask is None else self.mask.to(device, non_blocking=True)
+        return Target(self.camera, self.pixels.to(device, non_blocking=True), mask)
+
+    def rgb(self) -> Float[Tensor, "3 height width"]:
+        return self.pixels.permute(2, 0, 1) / 255
+
+    def weights(self) -> Float[Tensor, "height width"]:
+        """M = cos(latitude) for a panorama, 1 for a pinhole, and 0 behind the mask."""
+        weights = _row_weights(self.camera.lens, self.pixels.device).expand(self.pixels.shape[:2])
+        return weights if self.mask is None else weights * self.mask
+
+    def loss(self, rgb: Float[Tensor, "3 height width"]) -> Float[Tensor, ""]:
+        return photometric_loss(rgb, self.pixels, self.weights(), wrap=self.camera.lens.panoramic)
 
 
-def photo_loss(rgb: Float[Tensor, "3 height width"], photo: Photo) -> Float[Tensor, ""]:
-    return photometric_loss(rgb, photo.pixels, pixel_weights(photo), wrap=photo.camera.lens.panoramic)
+def schedule_targets(
+    photos: Sequence[Photo], steps: int, seed: int, device: torch.device
+) -> Iterator[tuple[int, Target]]:
+    """Each step's photo and its number. The next is already on its way to the device."""
+    ahead = None
+    for upcoming in _targets(photos, steps, seed, device):
+        if ahead:
+            yield ahead
+        ahead = upcoming
+    if ahead:
+        yield ahead
 
 
-@dataclass
-class Targets:
-    photos: Sequence[Photo]
+def _targets(photos: Sequence[Photo], steps: int, seed: int, device: torch.device) -> Iterator[tuple[int, Target]]:
+    def factor(step: int) -> float:
+        return next((factor for until, factor in STAGES if step < until * steps), 1.0)
 
-    def __post_init__(self) -> None:
-        self._factor = 1.0
-        self._shrunk: dict[int, Photo] = {}
-
-    def at(self, index: int, progress: float) -> Photo:
-        factor = next((factor for until, factor in STAGES if progress < until), 1.0)
-        if factor != self._factor:
-            self._factor, self._shrunk = factor, {}
-        if index not in self._shrunk:
-            photo = self.photos[index]
-            self._shrunk[index] = photo.shrunk(min(factor, min(photo.pixels.shape[:2]) / MIN_SIDE))
-        return self._shrunk[index]
+    for shrink, stage in groupby(range(steps), factor):
+        targets = [Target.of(photo.shrunk(min(shrink, min(photo.pixels.shape[:2]) / MIN_SIDE))) for photo in photos]
+        if sum(target.pixels.numel() for target in targets) <= RESIDENT_BYTES:
+            targets = [target.to(device) for target in targets]
+        for step in stage:
+            index = shuffled(step, len(photos), seed)
+            yield index, targets[index].to(device)

@@ -5,7 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 import torch
-from jaxtyping import Float
+from jaxtyping import Bool, Float
+from torch import Tensor
 
 from splatcore.camera import Lens
 from splatcore.constants import TILE
@@ -15,14 +16,14 @@ from splatcore.constants import TILE
 class Tiling:
     """Both lenses are separable: a pixel's ray is (row[0] · column[0], row[1], row[0] · column[1])."""
 
-    columns: Float[np.ndarray, "across 2 tile tile"]
-    rows: Float[np.ndarray, "down 2 tile tile"]
-    boxes: Float[np.ndarray, "down across 6"]
+    columns: Float[Tensor, "across 2 tile tile"]
+    rows: Float[Tensor, "down 2 tile tile"]
+    boxes: Float[Tensor, "down across 6"]
     """The centre and half size of the box around each tile's rays."""
 
 
 @lru_cache(maxsize=512)
-def tiling(lens: Lens) -> Tiling:
+def tiling(lens: Lens, device: torch.device) -> Tiling:
     def centres(size: int) -> torch.Tensor:
         return torch.arange(-(-size // TILE) * TILE, dtype=torch.float64).clamp(max=size - 1).view(-1, TILE) + 0.5
 
@@ -35,8 +36,14 @@ def tiling(lens: Lens) -> Tiling:
     height = np.broadcast_to(row_ends[:, None, :, None, 1], level.shape[:-1])
     corners = np.stack([level[..., 0], height, level[..., 1]], -1)
     low, high = corners.min((0, 1)), corners.max((0, 1))
-    return Tiling(
-        np.ascontiguousarray(columns[:, :, None, :].repeat(TILE, 2)),
-        np.ascontiguousarray(rows[:, :, :, None].repeat(TILE, 3)),
-        np.ascontiguousarray(np.concatenate([high + low, high - low], -1) / 2),
+    parts = (
+        columns[:, :, None, :].repeat(TILE, 2),
+        rows[:, :, :, None].repeat(TILE, 3),
+        np.dstack([high + low, high - low]) / 2,
     )
+    return Tiling(*(torch.from_numpy(part).contiguous().to(device, non_blocking=True) for part in parts))
+
+
+def tile_pixels(region: Bool[Tensor, "down across"], lens: Lens) -> Bool[Tensor, "height width"]:
+    pixels = region[:, None, :, None].expand(-1, TILE, -1, TILE).flatten(2).flatten(0, 1)
+    return pixels[: lens.height, : lens.width]

@@ -1,7 +1,29 @@
+import os
+
 import pytest
+import torch
+
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # Read when Triton is imported.
 
 from dataparsers.samples import write_rig, write_room
+from splatcore.backend import ACTIVE
 from tests.commands import train
+
+
+@pytest.fixture(params=["numba", pytest.param("triton", marks=pytest.mark.triton)])
+def device(request, monkeypatch):
+    """Each backend in turn, and the device that its tensors go on."""
+    if request.param == "triton":
+        pytest.importorskip("triton")
+    kind = "cuda" if request.param != "numba" and torch.cuda.is_available() else "cpu"
+    monkeypatch.setitem(ACTIVE, kind, request.param)
+    return torch.device(kind)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("needs an NVIDIA GPU")
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 from splatcore.camera import Camera, Lens
 from splatcore.gaussians import row_width
 
+CPU = torch.device("cpu")
 NEAR = 0.05
 PINHOLE = Lens("pinhole", 53, 37, 40.0, 44.0, 25.0, 19.5)
 PANORAMA = Lens.panorama(75, 38)

@@ -49,6 +49,6 @@ def test_a_wheel_runs_both_methods_elsewhere_without_a_compiler(rig, room, tmp_p
         arguments = [method, "--data", capture, "--timestamp", "run", *short[method]]
         result = spawn("ns-train", *arguments, cwd=tmp_path, PYTHONPATH=str(site), PATH=os.devnull)
         assert result.returncode == 0, result.stderr
-        assert "http://127.0.0.1:" in result.stdout
+        assert "http://127.0.0.1:" in result.stdout and "Rasterizer numba on the CPU" in result.stdout
         assert json.loads((tmp_path / "outputs" / capture.name / method / "run/report.json").read_text())["plan"]
     assert list(site.glob("splatcore/cpu/__pycache__/*.nbc")), "the wheel's own kernels were compiled and cached"

@@ -23,6 +23,10 @@ def reference(image, target, weight, wrap):
     return (weight * (0.8 * (x - y).abs() + 0.2 * (1 - ssim))).mean()
 
 
+def fused(image, target, weight, device, wrap=False):
+    return photometric_loss(*(torch.as_tensor(part).to(device) for part in (image, target, weight)), wrap)
+
+
 def pictures(height, width):
     random = np.random.default_rng(height)
     target = random.integers(0, 256, (height, width, 3), np.uint8)
@@ -32,23 +36,23 @@ def pictures(height, width):
 
 @pytest.mark.parametrize("wrap", [False, True])
 @pytest.mark.parametrize("size", [(1, 1), (4, 3), (16, 32), (37, 53), (9, 130)])
-def test_value_and_gradient_match_a_convolution(size, wrap):
+def test_value_and_gradient_match_a_convolution(size, wrap, device):
     image, target, weight = pictures(*size)
     ours, theirs = image.clone().requires_grad_(), image.double().requires_grad_()
-    loss, expected = photometric_loss(ours, target, weight, wrap), reference(theirs, target, weight, wrap)
+    loss, expected = fused(ours, target, weight, device, wrap), reference(theirs, target, weight, wrap)
     (3 * loss).backward()
     (3 * expected).backward()
     assert loss.item() == pytest.approx(expected.item(), rel=1e-4)
     torch.testing.assert_close(ours.grad, theirs.grad.float(), rtol=1e-3, atol=1e-4 * theirs.grad.abs().max())
 
 
-def test_nothing_behind_a_mask_matters():
+def test_nothing_behind_a_mask_matters(device):
     image, target, weight = pictures(30, 40)
     other = np.where(weight[..., None] > 0, target, 255 - target)
-    assert photometric_loss(image, target, weight) == photometric_loss(image, other, weight)
+    assert fused(image, target, weight, device) == fused(image, other, weight, device)
 
 
 def test_mismatched_shapes_are_refused():
     image, target, weight = pictures(30, 40)
     with pytest.raises(ValueError, match="Shapes differ"):
-        photometric_loss(image, target[1:], weight)
+        fused(image, target[1:], weight, "cpu")

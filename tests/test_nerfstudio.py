@@ -12,8 +12,10 @@ from nerfstudio.models.splatfacto import SplatfactoModel
 from nerfstudio.utils.eval_utils import eval_setup
 from PIL import Image
 
+from dataparsers.formats.capture import View
 from dataparsers.formats.detect import read_capture
 from packuv_ns.core.scene_file import SceneFile
+from splatcore.errors import InputError
 from splatcore.gaussians import Gaussians
 from splatcore.metrics import moving_region, psnr, to_bytes
 from splatcore.ns.world import ViewerWorld
@@ -137,6 +139,7 @@ def test_missing_or_unrecognized_data_is_one_line(method, data, tmp_path, monkey
         ("packuv", ["--machine.num-devices", "2"], "--machine"),
         ("packuv", ["--load-dir", "somewhere"], "cannot resume"),
         ("packuv", ["packuv-data", "--downscale-factor", "12"], "16×9 pixels"),
+        ("packuv", ["--pipeline.model.rasterizer", "triton", "--machine.device-type", "cpu"], "rasterizer numba"),
         ("padgs", [], "use ns-train packuv"),
     ],
 )
@@ -144,6 +147,19 @@ def test_bad_options_stop_before_anything_is_written(method, arguments, message,
     with pytest.raises(SystemExit, match=message):
         train(method, rig, tmp_path, *arguments)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_frame_that_cannot_be_read_keeps_those_before_it(rig, tmp_path, monkeypatch):
+    def photo(view, frame=0, read=View.photo):
+        if frame == 2:
+            raise InputError("frame 2 is damaged")
+        return read(view, frame)
+
+    monkeypatch.setattr(View, "photo", photo)
+    with pytest.raises(SystemExit, match="frame 2 is damaged"):
+        train("packuv", rig, tmp_path, "--first-frame-steps", 5, "--frame-steps", 2)
+    (path,) = tmp_path.rglob("scene.mkv")
+    assert len(SceneFile(path)) == 2 and len(SceneFile(path)[1]) > 100
 
 
 def test_a_finished_run_is_not_overwritten(packuv_run, rig):

@@ -6,13 +6,15 @@ import torch
 
 from dataparsers.formats.detect import read_capture
 from packuv_ns.core import scene as scene_module
+from packuv_ns.core.clip import Clip
 from packuv_ns.core.lift import lift_flow
 from packuv_ns.core.plan import Plan
 from packuv_ns.core.scene_file import SceneFile
-from packuv_ns.core.sequence import Clip, SequenceFit
+from packuv_ns.core.sequence import SequenceFit
 from splatcore.errors import InputError
 from splatcore.metrics import psnr, to_bytes
 from splatcore.rasterizer import render
+from tests.scenes import CPU
 
 
 def views(rig, split="train"):
@@ -20,7 +22,7 @@ def views(rig, split="train"):
 
 
 def fit_clip(path, photos, frames, plan):
-    fit = SequenceFit(Clip(photos, range(frames), 30, None), plan, path)
+    fit = SequenceFit(Clip(photos, range(frames), 30, None), plan, path, CPU)
     assert len(list(fit.steps())) == fit.total_steps
     fit.close()
     return fit, SceneFile(path)
@@ -32,7 +34,7 @@ def test_the_file_holds_exactly_what_fitting_rendered(rig, tmp_path, monkeypatch
     cameras, project, rendered = views(rig), scene_module.project, []
     monkeypatch.setattr(scene_module, "project", lambda *call: rendered.append(call[0]) or project(*call))
     clip = Clip(lambda frame: [view.photo(frame) for view in cameras], range(2, 5), 30, None)
-    fit, finals = SequenceFit(clip, Plan(80, 36, sh_degree), tmp_path / "scene.mkv"), []
+    fit, finals = SequenceFit(clip, Plan(80, 36, sh_degree), tmp_path / "scene.mkv", CPU), []
     for _ in fit.steps():
         if len(fit.reports) > len(finals):
             finals.append(fit.scene.gaussians())

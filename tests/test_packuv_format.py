@@ -132,6 +132,15 @@ def test_held_and_reserved_slots_are_not_taken():
     assert allocate(pyramid, cells, opacity, held, reserved=torch.tensor([0])).tolist() == [4, NO_SLOT, 27, 2]
 
 
+def test_a_file_that_was_never_closed_opens(tmp_path):
+    packing = packing_for(0, 3000)
+    cloud, writer = settled(packing, random_rows(3000, 0)), SceneWriter(tmp_path / "scene.mkv", packing, 30, 0, 0.1)
+    for _ in range(4):
+        writer.append(packing.pack(cloud.table["codes"], cloud.table["slot"]))
+    scene = SceneFile(tmp_path / "scene.mkv")
+    assert len(scene) >= 3 and torch.equal(scene[-1].rows, cloud.gaussians().rows)
+
+
 def test_other_files_are_refused(tmp_path, rig):
     subprocess.run(
         ["ffmpeg", "-v", "error", "-i", next(rig.rglob("*.mp4")), "-c", "copy", tmp_path / "a.mkv"], check=True

@@ -13,8 +13,8 @@ from padgs_ns.core.growth import regrow
 from padgs_ns.core.plan import Plan
 from splatcore.camera import Lens
 from splatcore.photo import Photo
-from splatcore.targets import pixel_weights
-from tests.scenes import at_origin
+from splatcore.targets import Target
+from tests.scenes import CPU, at_origin
 
 
 def test_decoding_follows_the_papers_formulas():
@@ -44,8 +44,8 @@ def test_decoding_follows_the_papers_formulas():
 def test_pixel_weights_are_areas_on_the_sphere():
     mask = np.ones((60, 120), bool)
     mask[40:] = False  # Everything more than 30° below the horizon: a quarter of the sphere.
-    weights = pixel_weights(Photo(at_origin(Lens.panorama(120, 60)), np.zeros((60, 120, 3), np.uint8), mask))
-    assert weights.sum() * (math.pi / 60) ** 2 == pytest.approx(3 * math.pi, rel=1e-3)
+    weights = Target.of(Photo(at_origin(Lens.panorama(120, 60)), np.zeros((60, 120, 3), np.uint8), mask)).weights()
+    assert float(weights.sum()) * (math.pi / 60) ** 2 == pytest.approx(3 * math.pi, rel=1e-3)
 
 
 def test_growth_fills_empty_cells_under_pulled_gaussians_and_prunes_closed_anchors():
@@ -67,7 +67,7 @@ def test_what_a_mask_hides_does_not_change_the_fit(room):
     def fitted(hidden):
         photos = [view.photo() for view in capture.views[:5]]
         photos = [replace(p, mask=mask, pixels=np.where(mask[..., None], p.pixels, np.uint8(hidden))) for p in photos]
-        fit = ScaffoldFit(photos, capture.points, Plan(30))
+        fit = ScaffoldFit(photos, capture.points, Plan(30), CPU)
         assert np.isfinite(list(fit.steps())).all()
         return fit.scaffold.anchors.values
 

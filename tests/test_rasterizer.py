@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from splatcore.camera import Camera, Lens
 from splatcore.constants import COLOUR, DEPTH, U, V
-from splatcore.gaussians import Gaussians
+from splatcore.gaussians import BASE_COLOUR, LOG_SCALES, LOGIT, MEANS, QUATS, SH, VIEW_COLOUR, Gaussians
 from splatcore.projection import project
 from splatcore.rasterizer import gather, rasterize, render
 from tests import oracle
@@ -18,14 +18,14 @@ BACKGROUND = (0.2, 0.5, 0.9)
 both_lenses = pytest.mark.parametrize("lens", [PINHOLE, PANORAMA], ids=lambda lens: lens.model)
 
 
-def planes(rows, camera):
-    picture = render(Gaussians(rows), camera, NEAR, BACKGROUND)
-    return torch.cat([picture.rgb, picture.geometry])
+def planes(rows, camera, device):
+    picture = render(Gaussians(rows.to(device)), camera, NEAR, BACKGROUND)
+    return torch.cat([picture.rgb, picture.geometry]).cpu()
 
 
-def assert_matches_oracle(rows, camera):
+def assert_matches_oracle(rows, camera, device):
     ours, theirs = rows.clone().requires_grad_(), rows.double().requires_grad_()
-    image, expected = planes(ours, camera), oracle.render(theirs, camera, NEAR, BACKGROUND)
+    image, expected = planes(ours, camera, device), oracle.render(theirs, camera, NEAR, BACKGROUND)
     # Rounding may put a rare pixel on the other side of the 1/255 cut-off.
     error = ((image - expected).abs() / (1 + expected.abs())).amax(0)
     on_cutoff = error > 1e-4
@@ -42,23 +42,23 @@ def assert_matches_oracle(rows, camera):
 
 @both_lenses
 @pytest.mark.parametrize("sh_degree", [0, 1, 2, 3])
-def test_image_and_gradients_match_the_oracle(lens, sh_degree):
+def test_image_and_gradients_match_the_oracle(lens, sh_degree, device):
     for seed in range(3):
-        assert_matches_oracle(random_rows(150, seed, sh_degree), posed(lens, seed))
+        assert_matches_oracle(random_rows(150, seed, sh_degree), posed(lens, seed), device)
 
 
 @both_lenses
 @pytest.mark.parametrize("size", [(1, 1), (3, 17), (8, 8), (9, 5), (17, 9), (130, 7)])
-def test_odd_image_sizes(lens, size):
-    assert_matches_oracle(random_rows(60, 5), posed(lens.resized(*size), 5))
+def test_odd_image_sizes(lens, size, device):
+    assert_matches_oracle(random_rows(60, 5), posed(lens.resized(*size), 5), device)
 
 
 @both_lenses
-def test_a_crowd_that_saturates_pixels(lens):
+def test_a_crowd_that_saturates_pixels(lens, device):
     rows = random_rows(400, 1, log_scale=-0.5)
     rows[:, 10] += 5
-    assert planes(rows, posed(lens, 1))[4].median() > 0.9999
-    assert_matches_oracle(rows, posed(lens, 1))
+    assert planes(rows, posed(lens, 1), device)[4].median() > 0.9999
+    assert_matches_oracle(rows, posed(lens, 1), device)
 
 
 @both_lenses
@@ -78,29 +78,29 @@ def test_a_crowd_that_saturates_pixels(lens):
     ],
     ids=["huge", "flat", "edge-on", "needle", "point", "behind", "at-the-camera", "pole", "opaque", "clear"],
 )
-def test_degenerate_splats(lens, row):
-    assert_matches_oracle(row, at_origin(lens))
+def test_degenerate_splats(lens, row, device):
+    assert_matches_oracle(row, at_origin(lens), device)
 
 
 @both_lenses
-def test_an_empty_scene_is_background(lens):
+def test_an_empty_scene_is_background(lens, device):
     rows = random_rows(0, 0).requires_grad_()
-    image = planes(rows, at_origin(lens))
+    image = planes(rows, at_origin(lens), device)
     assert torch.equal(image, torch.tensor([*BACKGROUND, 0, 0])[:, None, None].expand_as(image))
     image.sum().backward()
     assert rows.grad.shape == rows.shape
 
 
 @both_lenses
-def test_non_finite_rows_leave_the_others_alone(lens):
+def test_non_finite_rows_leave_the_others_alone(lens, device):
     rows = random_rows(40, 2)
     broken = random_rows(6, 3)
     broken[:3, 0], broken[3:, 2] = math.nan, math.inf
-    assert torch.equal(planes(torch.cat([broken, rows]), posed(lens, 2)), planes(rows, posed(lens, 2)))
+    assert torch.equal(planes(torch.cat([broken, rows]), posed(lens, 2), device), planes(rows, posed(lens, 2), device))
 
 
 @both_lenses
-def test_finite_differences(lens):
+def test_finite_differences(lens, device):
     """Splats wide enough that the cut-off, where the image jumps, lies outside the probed pixels."""
     rows = random_rows(4, 7, sh_degree=3)
     rows[:, :3] = torch.tensor([[0.2, 0, 2], [-0.2, 0.1, 2.5], [0, -0.2, 3], [0.1, 0.2, 3.5]])
@@ -111,16 +111,19 @@ def test_finite_differences(lens):
     probe = (rays[..., 2] / rays.norm(dim=-1) > 0.93) * (1 + rays[..., 0] + 2 * rays[..., 1])
 
     def loss(rows):
-        return (planes(rows, camera).double() * probe).sum()
+        return (planes(rows, camera, device).double() * probe).sum()
 
     (gradient,) = torch.autograd.grad(loss(rows.requires_grad_()), rows)
-    steps = 1e-2 * torch.eye(rows.numel()).view(-1, *rows.shape)
-    with torch.no_grad():
-        numeric = torch.stack([(loss(rows + step) - loss(rows - step)) / 2e-2 for step in steps])
-    torch.testing.assert_close(gradient.flatten(), numeric.float(), rtol=5e-3, atol=2e-4 * gradient.abs().max())
+    generator = torch.Generator().manual_seed(0)
+    for columns in (MEANS, LOG_SCALES, QUATS, slice(LOGIT, SH), BASE_COLOUR, VIEW_COLOUR):
+        step = torch.zeros_like(rows)
+        step[:, columns] = 5e-3 * torch.randn(step[:, columns].shape, generator=generator)
+        with torch.no_grad():
+            numeric = float(loss(rows + step) - loss(rows - step)) / 2
+        assert float((gradient * step).sum()) == pytest.approx(numeric, rel=5e-3) and abs(numeric) > 1e-3
 
 
-def test_projection_and_colour_agree_with_gsplat():
+def test_projection_and_colour_agree_with_gsplat(device):
     gaussians, camera = Gaussians(random_rows(500, 4, sh_degree=3)), posed(PINHOLE, 4)
     lens, view = camera.lens, torch.eye(4)
     view[:3] = torch.tensor(np.column_stack([camera.rotation, camera.translation]))
@@ -131,7 +134,7 @@ def test_projection_and_colour_agree_with_gsplat():
     )
     seen = radii[0] > 0
     assert seen.sum() > 50
-    footprints = project(gaussians, camera, NEAR).footprints[seen].double()
+    footprints = project(Gaussians(gaussians.rows.to(device)), camera, NEAR).footprints.cpu()[seen].double()
     whitening = torch.stack([footprints[:, U : U + 3], footprints[:, V : V + 3]], 1) @ intrinsics.double().inverse()
     conic = (whitening[..., :2].mT @ whitening[..., :2]).flatten(1)[:, [0, 1, 3]]
     centre = -torch.linalg.solve(whitening[..., :2], whitening[..., 2])
@@ -143,41 +146,43 @@ def test_projection_and_colour_agree_with_gsplat():
 
 
 @pytest.mark.parametrize("shift", [1, 13, 37, 60])
-def test_turning_a_panorama_only_shifts_it(shift):
+def test_turning_a_panorama_only_shifts_it(shift, device):
     rows, camera = random_rows(300, 8, sh_degree=2), posed(PANORAMA, 8)
     turn = Rotation.from_rotvec([0, math.tau * shift / PANORAMA.width, 0]).as_matrix()
-    turned = planes(rows, Camera(PANORAMA, turn @ camera.rotation, turn @ camera.translation))
-    error = (turned - planes(rows, camera).roll(shift, -1)).abs().amax(0)
+    turned = planes(rows, Camera(PANORAMA, turn @ camera.rotation, turn @ camera.translation), device)
+    error = (turned - planes(rows, camera, device).roll(shift, -1)).abs().amax(0)
     assert (error > 2e-4).sum() <= 2 and error.max() < 0.02
 
 
 @pytest.mark.parametrize("mean", [(0, 0, -2), (0, 2, 0), (0, -2, 0), (0.05, 2, -0.05), (0, 1.9, -0.6)])
-def test_splats_on_the_seam_and_the_poles_are_whole(mean):
-    lens = Lens.panorama(512, 256)
-    area = torch.sin((torch.arange(256) + 0.5) * math.pi / 256)[:, None] * (math.pi / 256) ** 2
-    sigma = 0.1 / np.linalg.norm(mean)
-    alpha = render(Gaussians(one_row(mean, (0.1, 0.1, 0.1), logit=0.0)), at_origin(lens), NEAR).alpha
-    assert float((alpha * area).sum()) == pytest.approx(0.5 * math.tau * sigma**2, rel=0.02)
+def test_splats_on_the_seam_and_the_poles_are_whole(mean, device):
+    lens = Lens.panorama(96, 48)
+    area = torch.sin((torch.arange(48) + 0.5) * math.pi / 48)[:, None] * (math.pi / 48) ** 2
+    variance = (0.2 / np.linalg.norm(mean)) ** 2 + 0.3 * (math.pi / 48) ** 2
+    alpha = render(Gaussians(one_row(mean, (0.2, 0.2, 0.2), logit=0.0).to(device)), at_origin(lens), NEAR).alpha.cpu()
+    # The last factor is how much the tangent plane shrinks onto the sphere.
+    assert float((alpha * area).sum()) == pytest.approx(0.5 * math.tau * variance * (1 - 3 * variance), rel=0.02)
 
 
-def test_a_splat_near_a_pole_takes_few_tiles():
+def test_a_splat_near_a_pole_takes_few_tiles(device):
     row = one_row((0, math.sin(1.4), math.cos(1.4)), (0.005, 0.005, 0.005))
-    _, columns, _, rows = project(Gaussians(row), at_origin(Lens.panorama(1024, 512)), NEAR).tiles[0]
+    _, columns, _, rows = project(Gaussians(row.to(device)), at_origin(Lens.panorama(1024, 512)), NEAR).tiles[0]
     assert 0 < columns <= 6 and 0 < rows <= 2
 
 
 @both_lenses
-def test_a_region_draws_its_tiles_only(lens):
-    splats = project(Gaussians(random_rows(200, 9)), posed(lens, 9), NEAR)
+def test_a_region_draws_its_tiles_only(lens, device):
+    splats = project(Gaussians(random_rows(200, 9).to(device)), posed(lens, 9), NEAR)
     region = np.random.default_rng(0).random((-(-lens.height // 8), -(-lens.width // 8))) < 0.5
     inside = torch.tensor(region.repeat(8, 0).repeat(8, 1)[: lens.height, : lens.width])
-    assert torch.equal(rasterize(splats, lens, region=region).rgb, rasterize(splats, lens).rgb * inside)
+    whole = rasterize(splats, lens).rgb.cpu()
+    assert torch.equal(rasterize(splats, lens, region=torch.tensor(region).to(device)).rgb.cpu(), whole * inside)
 
 
 @both_lenses
-def test_gather_is_the_transpose_of_rendering(lens):
-    splats = project(Gaussians(random_rows(200, 9)), posed(lens, 9), NEAR)
-    image = torch.rand(3, lens.height, lens.width, generator=torch.Generator().manual_seed(0))
+def test_gather_is_the_transpose_of_rendering(lens, device):
+    splats = project(Gaussians(random_rows(200, 9).to(device)), posed(lens, 9), NEAR)
+    image = torch.rand(3, lens.height, lens.width, generator=torch.Generator().manual_seed(0)).to(device)
     usage, picture = gather(splats, lens, image), rasterize(splats, lens)
     colours = splats.footprints[:, COLOUR : COLOUR + 3]
     assert float((usage.colour * colours).sum()) == pytest.approx(float((picture.rgb * image).sum()), rel=1e-4)

@@ -9,7 +9,7 @@ from dataparsers.formats.detect import read_capture
 from splatcore.camera import Camera
 from splatcore.photo import Photo
 from splatcore.seeding import seed
-from tests.scenes import PINHOLE
+from tests.scenes import CPU, PINHOLE
 
 
 def wall_photos(unit):
@@ -26,7 +26,7 @@ def wall_photos(unit):
 
 @pytest.mark.parametrize("unit", [1, 1000, 0.001])
 def test_stereo_finds_a_wall_without_points_in_any_units(unit):
-    seeds = seed(wall_photos(unit), None, 1500, 8000)
+    seeds = seed(wall_photos(unit), None, 1500, 8000, CPU)
     x, _, z = seeds.positions.T / unit
     shared = x.abs() < 2  # Further out, too few cameras see the wall.
     assert len(z) == 1500 and ((z - 4 - x / 4)[shared].abs() < 0.15).float().mean() > 0.9
@@ -35,12 +35,12 @@ def test_stereo_finds_a_wall_without_points_in_any_units(unit):
 
 def test_panoramas_seed_the_surfaces_that_the_true_points_lie_on(room):
     capture = read_capture(room)
-    seeds = seed([view.photo() for view in capture.views], None, 8000, 20_000)
+    seeds = seed([view.photo() for view in capture.views], None, 8000, 20_000, CPU)
     assert np.median(KDTree(seeds.positions).query(capture.points.positions)[0]) < 0.1
 
 
 def test_masked_pixels_give_no_seeds():
     mask = np.ones((74, 106), bool)
     mask[37:] = False
-    seeds = seed([replace(photo, mask=mask) for photo in wall_photos(1)], None, 1500, 8000)
+    seeds = seed([replace(photo, mask=mask) for photo in wall_photos(1)], None, 1500, 8000, CPU)
     assert torch.all(seeds.positions[:, 1] < 0)

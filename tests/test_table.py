@@ -5,21 +5,21 @@ from splatcore.table import RowTable
 
 
 @pytest.mark.parametrize("width", [1, 14, 16, 59])
-def test_each_row_follows_torch_adam_on_the_steps_that_chose_it(width):
+def test_each_row_follows_torch_adam_on_the_steps_that_chose_it(width, device):
     torch.manual_seed(width)
-    table, rates = RowTable.of(torch.randn(9, width)), torch.rand(width)
-    start = table.values.clone()
+    table, rates = RowTable.of(torch.randn(9, width).to(device)), torch.rand(width)
+    start = table.values.cpu().clone()
     twins = [torch.zeros(width, requires_grad=True) for _ in start]
     optimizers = [torch.optim.Adam([twin], lr=1, betas=(0.9, 0.99), eps=1e-15) for twin in twins]
     for _ in range(12):
         gradient, chosen = torch.randn(9, width) * 1e-6, torch.rand(9) < 0.6
-        before = table.values.clone()
-        table.adam_step(gradient, rates, chosen)
-        assert torch.equal(table.values[~chosen], before[~chosen])
+        before = table.values.cpu().clone()
+        table.adam_step(gradient.to(device), rates, chosen.to(device))
+        assert torch.equal(table.values.cpu()[~chosen], before[~chosen])
         for row in chosen.nonzero()[:, 0]:
             twins[row].grad = gradient[row]
             optimizers[row].step()
-    torch.testing.assert_close(table.values, start + rates * torch.stack(twins), rtol=1e-4, atol=1e-4)
+    torch.testing.assert_close(table.values.cpu(), start + rates * torch.stack(twins), rtol=1e-4, atol=1e-4)
 
 
 def test_momentum_and_labels_follow_their_rows():

@@ -30,6 +30,7 @@ class Packing:
 
     def pack(self, codes: Float[Tensor, "n columns"], slots: Int[Tensor, "n"]) -> Atlas:
         """An opacity code of 0 marks an empty slot. Such a Gaussian is too faint to draw, and must be pruned first."""
+        codes, slots = codes.cpu(), slots.cpu()
         if not (codes[:, LOGIT] > 0).all() or (slots < 0).any() or len(slots.unique()) < len(slots):
             raise ValueError("Every Gaussian needs a slot of its own and an opacity code above zero.")
         position = codes[:, :3].int()
@@ -39,10 +40,10 @@ class Packing:
         atlas.reshape(len(atlas), -1)[:, slots.numpy()] = texels.T.numpy()
         return atlas
 
-    def unpack(self, atlas: Atlas) -> Gaussians:
+    def unpack(self, atlas: Atlas, device: torch.device | str) -> Gaussians:
         """The Gaussians in the order of their slots."""
         slots = np.flatnonzero(atlas[OPACITY_PLANE])
         texels = torch.from_numpy(atlas.reshape(len(atlas), -1).take(slots, 1)).T.int()
         position = texels[:, :3] << 8 | texels[:, 3:6]
         position[:, :2] = (position[:, :2] + self.grid.corners[slots]) % POSITION_CODES
-        return self.quantizer.decode(torch.cat([position, texels[:, 6:]], 1).float())
+        return self.quantizer.decode(torch.cat([position, texels[:, 6:]], 1).to(device).float())

@@ -28,8 +28,10 @@ class Cloud:
     def rows(packing: Packing, masters: Float[Tensor, "n columns"]) -> RowTable:
         """Table rows for Gaussians that have no slots yet."""
         masters, codes = packing.quantizer.confine(masters)
-        statistics = {name: torch.zeros(len(masters)) for name in USAGE}
-        return RowTable.of(masters, codes=codes, slot=torch.full((len(masters),), NO_SLOT), **statistics)
+        statistics = {name: masters.new_zeros(len(masters)) for name in USAGE}
+        return RowTable.of(
+            masters, codes=codes, slot=torch.full((len(masters),), NO_SLOT, device=masters.device), **statistics
+        )
 
     def __len__(self) -> int:
         return len(self.table)
@@ -55,9 +57,8 @@ class Cloud:
         chosen = score.topk(max(0, min(count, int((score > 0).sum())))).indices
         children = self.rows(self.packing, split(Gaussians(table.values[chosen])))
         children["slot"][: len(chosen)] = table["slot"][chosen]
-        self.table = table.select(torch.ones(len(table), dtype=torch.bool).index_fill_(0, chosen, False)).extended(
-            children
-        )
+        unsplit = torch.ones_like(score, dtype=torch.bool).index_fill_(0, chosen, False)
+        self.table = table.select(unsplit).extended(children)
         self.forget_usage()
 
     def forget_usage(self) -> None:

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+import torch
+from torch import Tensor
+
 from packuv_ns.core.atlas import Packing
 from packuv_ns.core.cloud import Cloud
 from packuv_ns.core.max_k import NO_SLOT
@@ -13,9 +16,9 @@ from packuv_ns.core.uv_grid import UVGrid
 from splatcore.exposure import Exposure
 from splatcore.gaussians import Gaussians
 from splatcore.photo import Photo, Points
-from splatcore.schedule import decayed, growth_rounds, shuffled
+from splatcore.schedule import decayed, growth_rounds
 from splatcore.seeding import seed
-from splatcore.targets import Targets
+from splatcore.targets import Target, schedule_targets
 
 RATES = Rates(position=(1.5e-3, 5e-5), scale=0.1, rotation=0.04, opacity=0.12, colour=0.012, final_share=0.2)
 SEED_SHARE = 0.4  # of the budget
@@ -26,33 +29,33 @@ GAUSSIANS_PER_STEP = 45  # A short fit cannot make use of more.
 EXPOSURE_RATES = (0.01, 0.001)
 
 
-def budget(photos: Sequence[Photo], plan: Plan) -> int:
-    pixels = max(photo.pixels.size // 3 for photo in photos)
+def budget(photos: Sequence[Photo | Target], plan: Plan) -> int:
+    pixels = max(photo.camera.lens.width * photo.camera.lens.height for photo in photos)
     return max(2_000, int(min(pixels, GAUSSIANS_PER_STEP * plan.first_frame_steps)))
 
 
-def seed_scene(photos: Sequence[Photo], points: Points | None, plan: Plan) -> Scene:
+def seed_scene(photos: Sequence[Photo], points: Points | None, plan: Plan, device: torch.device) -> Scene:
     count = budget(photos, plan)
-    seeds = seed(photos, points, int(SEED_SHARE * count), STEREO_PIXELS)
+    seeds = seed(photos, points, int(SEED_SHARE * count), STEREO_PIXELS, device)
     start = Gaussians.spheres(seeds.positions, seeds.spacing * SEED_SIZE, seeds.colours, SEED_OPACITY, plan.sh_degree)
     quantizer = Quantizer.around([photo.camera for photo in photos], seeds.positions, seeds.distance, plan.sh_degree)
     packing = Packing(quantizer, UVGrid.fitted(quantizer.encode(start.rows), count))
-    scene = Scene(Cloud(packing, Cloud.rows(packing, start.rows)), Exposure(len(photos)), seeds.distance, seeds.near)
+    cloud = Cloud(packing, Cloud.rows(packing, start.rows.to(device)))
+    scene = Scene(cloud, Exposure(len(photos), device), seeds.distance, seeds.near)
     scene.cloud.prune()
     scene.settle()
     return scene
 
 
-def fit_first_frame(scene: Scene, photos: Sequence[Photo], plan: Plan) -> Iterator[float]:
+def fit_first_frame(scene: Scene, photos: Sequence[Photo], plan: Plan) -> Iterator[Tensor]:
     """Yields each step's loss."""
-    steps, cloud, targets = plan.first_frame_steps, scene.cloud, Targets(photos)
+    steps, cloud = plan.first_frame_steps, scene.cloud
     rounds = growth_rounds(steps, len(photos), len(cloud), budget(photos, plan))
-    for step in range(steps):
+    for step, (index, target) in enumerate(schedule_targets(photos, steps, plan.seed, scene.device)):
         if step in rounds:
             cloud.prune_unused(len(photos))
             cloud.grow(rounds[step] - len(cloud))
             cloud.table["slot"].fill_(NO_SLOT)  # Nothing is stored yet, so every cell can be ranked afresh.
             scene.settle()
-        progress, index = step / steps, shuffled(step, len(photos), plan.seed)
-        rates = RATES.at(progress, scene.distance, cloud.table.values.shape[1])
-        yield scene.step(index, targets.at(index, progress), rates, decayed(*EXPOSURE_RATES, progress))
+        rates = RATES.at(step / steps, scene.distance, cloud.table.values.shape[1])
+        yield scene.step(index, target, rates, decayed(*EXPOSURE_RATES, step / steps))

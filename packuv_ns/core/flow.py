@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import torch
 from jaxtyping import Bool, Float
+from torch import Tensor
 
 from splatcore.photo import Photo
 
@@ -35,8 +37,8 @@ def _change(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Motion:
-    flow: Float[np.ndarray, "height width 2"]
-    mask: Bool[np.ndarray, "height width"]
+    flow: Float[Tensor, "height width 2"]
+    mask: Bool[Tensor, "height width"]
 
 
 class MotionDetector:
@@ -46,7 +48,8 @@ class MotionDetector:
     too, against how each pixel looked when it last counted as moving.
     """
 
-    def __init__(self, first: Photo) -> None:
+    def __init__(self, first: Photo, device: torch.device) -> None:
+        self._device = device
         self._previous, self._settled = first, cv2.blur(first.pixels, DENOISE)
 
     def advance(self, photo: Photo) -> Motion:
@@ -58,4 +61,4 @@ class MotionDetector:
         grown = cv2.dilate(mask.astype(np.uint8), np.ones((2 * MARGIN + 1,) * 2, np.uint8))
         self._previous = photo
         cv2.copyTo(smooth, grown, self._settled)
-        return Motion(flow, grown.astype(bool))
+        return Motion(*(torch.from_numpy(part).to(self._device, non_blocking=True) for part in (flow, grown > 0)))

@@ -8,15 +8,14 @@ so a hidden Gaussian has no say, and one camera cannot outvote the many that see
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from jaxtyping import Bool, Float
-from scipy.spatial import KDTree
 from torch import Tensor
 
 from packuv_ns.core.flow import Motion
 from splatcore.camera import Camera
 from splatcore.gaussians import Gaussians
+from splatcore.neighbours import nearest_points
 from splatcore.projection import project
 from splatcore.rasterizer import gather
 
@@ -37,10 +36,11 @@ class Sightings:
 
     @staticmethod
     def of(gaussians: Gaussians, cameras: Sequence[Camera], motions: Sequence[Motion], near: float) -> "Sightings":
-        coverage, totals = torch.empty(len(cameras), len(gaussians)), torch.empty(len(cameras), len(gaussians), 3)
+        coverage = gaussians.rows.new_empty(len(cameras), len(gaussians))
+        totals = coverage.new_empty(*coverage.shape, 3)
         for index, (camera, motion) in enumerate(zip(cameras, motions, strict=True)):
-            image = np.stack([motion.mask, motion.mask * motion.flow[..., 0], motion.mask * motion.flow[..., 1]])
-            usage = gather(project(gaussians, camera, near), camera.lens, torch.from_numpy(image))
+            image = torch.stack([motion.mask, motion.mask * motion.flow[..., 0], motion.mask * motion.flow[..., 1]])
+            usage = gather(project(gaussians, camera, near), camera.lens, image)
             coverage[index], totals[index] = usage.coverage, usage.colour
         return Sightings(coverage, totals[..., 0], totals[..., 1:] / totals[..., :1].clamp(min=1e-9))
 
@@ -52,8 +52,6 @@ def dynamic_labels(means: Float[Tensor, "n 3"], sightings: Sightings) -> Bool[Te
     dynamic = (share > DYNAMIC_SHARE) & (witnesses >= min(WITNESSES, len(sightings.moving) // 2))
     if dynamic.any() and len(means) > NEIGHBOURS:
         doubtful = ((share > 0) & ~dynamic).nonzero()[:, 0]
-        nearest = KDTree(means.numpy(), balanced_tree=False).query(means[doubtful].numpy(), NEIGHBOURS + 1, workers=-1)[
-            1
-        ]
+        nearest = nearest_points(means, means[doubtful], NEIGHBOURS + 1)
         dynamic[doubtful] = dynamic[nearest].sum(1) >= NEIGHBOURS // 2
     return dynamic

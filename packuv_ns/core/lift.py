@@ -9,10 +9,11 @@ from collections.abc import Sequence
 
 import torch
 from jaxtyping import Float
-from scipy.spatial import KDTree
 from torch import Tensor
 
+from splatcore.backend import upload
 from splatcore.camera import Camera
+from splatcore.neighbours import nearest_points
 
 NEIGHBOURS = 16
 TOLERANCES = (16.0, 8.0, 4.0, 2.0, 1.0)  # pixels, for each round of reweighting
@@ -29,11 +30,11 @@ def lift_flow(
     rays, misses, pixel_sizes = [], [], []
     for camera, moved in zip(cameras, flow, strict=True):
         pixels, depth = camera.project(means)
-        size = pixels.new_tensor([camera.lens.width, camera.lens.height])
+        size = upload([camera.lens.width, camera.lens.height], pixels)
         # A wide Gaussian shows in pictures that its centre is far outside of.
         outside = ((pixels < -size) | (pixels > 2 * size)).any(1) | (depth <= 0)
         target = camera.unproject(pixels.clamp(-size, 2 * size) + moved, depth)
-        rays.append(torch.nn.functional.normalize(target - means.new_tensor(camera.centre), dim=1))
+        rays.append(torch.nn.functional.normalize(target - upload(camera.centre, means), dim=1))
         misses.append(target - means)
         pixel_sizes.append(torch.where(outside, torch.inf, depth / camera.lens.fy))
     ray, miss, pixel_size = torch.stack(rays, 1), torch.stack(misses, 1), torch.stack(pixel_sizes, 1)
@@ -41,8 +42,8 @@ def lift_flow(
     def across(vectors: Tensor) -> Tensor:
         return vectors - ray * (ray * vectors).sum(-1, keepdim=True)
 
-    nearest = torch.tensor(KDTree(means.numpy()).query(means.numpy(), range(1, min(NEIGHBOURS, len(means)) + 1))[1])
-    miss, shift, identity = across(miss), torch.zeros_like(means), torch.eye(3)
+    nearest = nearest_points(means, means, NEIGHBOURS)
+    miss, shift, identity = across(miss), torch.zeros_like(means), torch.eye(3, device=means.device)
     confidence = weight.T.clamp(min=0).sqrt() * pixel_size.isfinite()
     trust = confidence
     for tolerance in TOLERANCES:

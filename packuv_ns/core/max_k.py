@@ -26,10 +26,10 @@ def allocate(
     shallowest free slot over theirs, most opaque first. One that has moved to a full cell keeps
     its old slot, from which the file can still describe its position.
     """
-    slots, settled = held.clone(), torch.zeros(len(held), dtype=torch.bool)
+    slots, settled = held.clone(), torch.zeros_like(held, dtype=torch.bool)
     for layer in pyramid.layers:
         settled |= pyramid.slots(layer, cells) == held
-    taken = torch.zeros(pyramid.slot_count, dtype=torch.bool)
+    taken = settled.new_zeros(pyramid.slot_count)
     taken[held[held != NO_SLOT]] = True
     if reserved is not None:
         taken[reserved] = True
@@ -37,10 +37,8 @@ def allocate(
     queue = (~settled).nonzero()[:, 0]
     queue = queue[opacity[queue].argsort(descending=True, stable=True)]
     for layer in pyramid.layers:
-        wanted, rank = pyramid.slots(layer, cells[queue]), torch.arange(len(queue))
-        first = torch.empty(pyramid.slot_count, dtype=torch.int64).scatter_reduce_(
-            0, wanted, rank, "amin", include_self=False
-        )
+        wanted, rank = pyramid.slots(layer, cells[queue]), torch.arange(len(queue), device=queue.device)
+        first = rank.new_empty(pyramid.slot_count).scatter_reduce_(0, wanted, rank, "amin", include_self=False)
         won = (first[wanted] == rank) & ~taken[wanted]
         slots[queue[won]] = wanted[won]
         queue = queue[~won]

@@ -18,7 +18,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from splatcore.camera import Camera, upright_axes
-from splatcore.columns import Columns, dot, map_rows, normalize
+from splatcore.columns import Columns, atan2, dot, map_rows, normalize
 from splatcore.gaussians import LOG_SCALES, LOGIT, MEANS, QUATS, SH, Gaussians, row_width
 from splatcore.sh import SH_0
 
@@ -49,7 +49,7 @@ class Quantizer:
     def around(cameras: Sequence[Camera], points: Float[Tensor, "n 3"], distance: float, sh_degree: int) -> Quantizer:
         """Centred among the cameras, where an angle's step is about as fine in every picture."""
         origin = np.mean([camera.centre for camera in cameras], 0)
-        furthest = float(np.quantile(np.linalg.norm(points.numpy() - origin, axis=1), 0.999))
+        furthest = float(np.quantile(np.linalg.norm(points.cpu().numpy() - origin, axis=1), 0.999))
         ranges = np.tile(UNIT_RANGE, (row_width(sh_degree), 1))
         ranges[LOG_SCALES] = np.log(np.multiply(SCALE_RANGE, distance))
         ranges[LOGIT] = LOGIT_RANGE
@@ -98,7 +98,7 @@ def _encode(row: Columns, uniforms: Columns) -> list[Columns]:
     origin, axes, core, radial_step, lows, steps = _named(uniforms)
     offset = [mean - centre for mean, centre in zip(row[MEANS], origin, strict=True)]
     x, y, z = (dot(axis, offset) for axis in axes)
-    theta, phi = torch.atan2(x, y), torch.atan2((x * x + y * y).sqrt(), z)
+    theta, phi = atan2(x, y), atan2((x * x + y * y).sqrt(), z)
     radial = (1 + dot(offset, offset).sqrt() / core).log() / radial_step
     position = [(theta + math.pi) * (POSITION_CODES / math.tau), phi * (POSITION_CODES / math.pi), radial + 0.5]
     codes = [value.floor().clamp(0, POSITION_CODES - 1) for value in position]
@@ -107,7 +107,7 @@ def _encode(row: Columns, uniforms: Columns) -> list[Columns]:
     confined = list(row[MEANS])
     for value, low, step in zip(others, lows, steps, strict=True):
         confined.append(torch.minimum(torch.maximum(value, low), low + BYTE_MAX * step))
-        codes.append(((confined[-1] - low) / step).round())
+        codes.append(((confined[-1] - low) / step + 0.5).floor())
     return [confined, codes]
 
 

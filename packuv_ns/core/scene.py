@@ -10,11 +10,10 @@ from packuv_ns.core.backdrop import Backdrop
 from packuv_ns.core.cloud import Cloud
 from splatcore.exposure import Exposure, expose
 from splatcore.gaussians import Gaussians
-from splatcore.photo import Photo
 from splatcore.projection import Splats, project
 from splatcore.rasterizer import Usage, rasterize
 from splatcore.table import RowTable
-from splatcore.targets import photo_loss
+from splatcore.targets import Target
 
 
 @dataclass
@@ -30,7 +29,11 @@ class Scene:
     """How many Gaussians Max-K has removed."""
 
     def __post_init__(self) -> None:
-        self.frozen = self.cloud.table.select(torch.arange(0))
+        self.frozen = self.cloud.table.emptied()
+
+    @property
+    def device(self) -> torch.device:
+        return self.cloud.table.values.device
 
     def gaussians(self) -> Gaussians:
         return self.cloud.packing.quantizer.decode(torch.cat([self.frozen["codes"], self.cloud.table["codes"]]))
@@ -44,7 +47,7 @@ class Scene:
     def thaw(self) -> None:
         """Rejoin the static and the dynamic, in the order of their slots, as the file has them."""
         table = self.frozen.extended(self.cloud.table)
-        self.cloud.table, self.frozen = table.select(table["slot"].argsort()), table.select(torch.arange(0))
+        self.cloud.table, self.frozen = table.select(table["slot"].argsort()), table.emptied()
 
     def settle(self) -> None:
         self.crowded_out += self.cloud.settle(self.frozen["slot"])
@@ -52,22 +55,22 @@ class Scene:
     def step(
         self,
         index: int,
-        photo: Photo,
+        target: Target,
         rates: Float[Tensor, "columns"],
         exposure_rate: float = 0,
         backdrop: Backdrop | None = None,
-    ) -> float:
+    ) -> Float[Tensor, ""]:
         """Fit training camera `index`'s photo once, and return the loss."""
         rows, correction = self.cloud.gaussians().rows.requires_grad_(), self.exposure.of(index)
-        own = project(Gaussians(rows), photo.camera, self.near)
+        own = project(Gaussians(rows), target.camera, self.near)
         if backdrop is None:
-            picture = rasterize(own, photo.camera.lens)
+            picture = rasterize(own, target.camera.lens)
         else:
-            picture = rasterize(Splats.join([own, backdrop.splats]), photo.camera.lens, region=backdrop.region)
-        loss = photo_loss(expose(picture.rgb, correction.requires_grad_(exposure_rate > 0)), photo)
+            picture = rasterize(Splats.join([own, backdrop.splats]), target.camera.lens, region=backdrop.region)
+        loss = target.loss(expose(picture.rgb, correction.requires_grad_(exposure_rate > 0)))
         leaves = [rows, own.footprints] + [correction] * (exposure_rate > 0)
         gradient, usage, *by_correction = torch.autograd.grad(loss, leaves)
         self.cloud.learn(gradient, Usage(usage), rates)
         if by_correction:
             self.exposure.learn(index, by_correction[0], exposure_rate)
-        return loss.item()
+        return loss.detach()

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+import torch
 
 from packuv_ns.core.atlas import Atlas, Packing
 from packuv_ns.core.quantizer import Quantizer
@@ -59,8 +60,8 @@ class SceneWriter:
 class SceneFile:
     """A `scene.mkv` as a sequence of Gaussians, in the capture's own world."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, device: torch.device | str = "cpu") -> None:
+        self.path, self.device = path, device
         try:
             self._container = av.open(f"file:{path}", format="matroska")
         except av.FFmpegError as error:
@@ -86,7 +87,7 @@ class SceneFile:
         return self._length
 
     def __getitem__(self, index: int) -> Gaussians:
-        return self.packing.unpack(self.atlas(range(len(self))[index]))
+        return self.packing.unpack(self.atlas(range(len(self))[index]), self.device)
 
     def atlas(self, index: int) -> Atlas:
         tick = float(self._stream.time_base or 0) * self.fps

@@ -1,26 +1,19 @@
 """A whole clip, frame by frame, from streamed photos to `scene.mkv`."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
+from torch import Tensor
+
+from packuv_ns.core.clip import Clip
 from packuv_ns.core.first_frame import budget, fit_first_frame, seed_scene
-from packuv_ns.core.flow import MotionDetector
 from packuv_ns.core.later_frame import refine_frame
 from packuv_ns.core.plan import Plan
 from packuv_ns.core.scene_file import SceneWriter
-from splatcore.photo import Photo, Points
-
-
-@dataclass(frozen=True)
-class Clip:
-    photos: Callable[[int], Sequence[Photo]]
-    """The training photos of a frame. Frames are asked for once each, in order."""
-    frames: range
-    fps: float
-    points: Points | None
 
 
 @dataclass(frozen=True)
@@ -34,15 +27,15 @@ class FrameReport:
 
 
 class SequenceFit:
-    """Only two frames' photos are held at a time, so memory does not grow with the clip."""
+    """Only a few frames' photos are held at a time, so memory does not grow with the clip."""
 
-    def __init__(self, clip: Clip, plan: Plan, path: Path) -> None:
+    def __init__(self, clip: Clip, plan: Plan, path: Path, device: torch.device) -> None:
         self._clock = time.perf_counter()
         self.clip, self.plan = clip, plan
         self.total_steps = plan.first_frame_steps + (len(clip.frames) - 1) * plan.frame_steps
         self.reports: list[FrameReport] = []
         self._photos = clip.photos(clip.frames[0])
-        self.scene = seed_scene(self._photos, clip.points, plan)
+        self.scene = seed_scene(self._photos, clip.points, plan, device)
         self._writer = SceneWriter(path, self.scene.cloud.packing, clip.fps, clip.frames[0], self.scene.near)
 
     def describe(self) -> str:
@@ -53,19 +46,17 @@ class SequenceFit:
             f"{pyramid.columns}×{pyramid.rows}×{pyramid.depth} UV grid"
         )
 
-    def steps(self) -> Iterator[float]:
+    def steps(self) -> Iterator[Tensor]:
         """Exactly `total_steps` losses. A frame is in the file by the time its last one is yielded."""
-        detectors = [MotionDetector(photo) for photo in self._photos]
+        later = self.clip.later_frames(self._photos, self.scene.device)
         for index in self.clip.frames:
             keyframe = index == self.clip.frames[0]
             if keyframe:
                 count, losses = self.plan.first_frame_steps, fit_first_frame(self.scene, self._photos, self.plan)
             else:
-                self._photos = self.clip.photos(index)
-                motions = [detector.advance(photo) for detector, photo in zip(detectors, self._photos, strict=True)]
-                count, losses = self.plan.frame_steps, refine_frame(self.scene, self._photos, motions, self.plan, index)
+                count, losses = self.plan.frame_steps, refine_frame(self.scene, *next(later), self.plan, index)
             for step in range(count):
-                loss = next(losses, 0.0)  # A frame in which nothing moves has no steps to take.
+                loss = next(losses, torch.zeros(()))  # A frame in which nothing moves has no steps to take.
                 if step == count - 1:
                     self._store(index, keyframe)
                 yield loss

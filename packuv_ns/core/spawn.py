@@ -7,8 +7,8 @@ from jaxtyping import Bool
 from torch import Tensor
 
 from splatcore.gaussians import Gaussians
-from splatcore.photo import Photo
 from splatcore.stereo import sample, trial_depths
+from splatcore.targets import Target
 
 RAYS = 1500  # the most that are tried in one frame
 PIXELS_PER_RAY = 12
@@ -20,7 +20,7 @@ RADIUS, OPACITY = 1.5, 0.5  # pixels
 
 
 def spawn(
-    photos: Sequence[Photo],
+    photos: Sequence[Target],
     unexplained: Sequence[Bool[Tensor, "height width"]],
     near: float,
     distance: float,
@@ -29,19 +29,19 @@ def spawn(
 ) -> Gaussians:
     """Search the rays of unexplained pixels for a point that is unexplained, and that colour, in other photos too."""
     share = min(1 / PIXELS_PER_RAY, RAYS / max(1, sum(int(mask.sum()) for mask in unexplained)))
-    depths = trial_depths(NEAREST * near, FURTHEST * distance, DEPTHS)
+    depths = trial_depths(NEAREST * near, FURTHEST * distance, DEPTHS).to(unexplained[0].device)
     rays, shades, radii = [], [], []
     for photo, mask in zip(photos, unexplained, strict=True):
         pixels = mask.nonzero()
-        pixels = pixels[torch.rand(len(pixels), generator=generator) < share]
+        pixels = pixels[torch.rand(len(pixels), generator=generator).to(pixels.device) < share]
         rays.append(photo.camera.unproject(pixels.flip(1)[:, None] + 0.5, depths))
-        shades.append(torch.from_numpy(photo.pixels[tuple(pixels.numpy().T)]) / 255)
+        shades.append(photo.pixels[pixels[:, 0], pixels[:, 1]] / 255)
         radii.append((RADIUS * depths / photo.camera.lens.fy).expand(len(pixels), -1))
     points, colours, radius = torch.cat(rays), torch.cat(shades), torch.cat(radii)
 
-    agreeing, seeing = torch.zeros(2, *radius.shape)
+    agreeing, seeing = radius.new_zeros(2, *radius.shape)
     for photo, mask in zip(photos, unexplained, strict=True) if len(points) else ():
-        image = torch.cat([torch.tensor(photo.pixels).permute(2, 0, 1) / 255, mask[None]])
+        image = torch.cat([photo.rgb(), mask[None]])
         values, inside = sample(image, photo.camera, points, "nearest")
         difference = (values[:3] - colours.T[..., None]).abs().sum(0)
         agreeing += inside * values[3] * (1 - (difference / COLOUR_TOLERANCE) ** 2).clamp(min=0)

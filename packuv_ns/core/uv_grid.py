@@ -37,7 +37,7 @@ class UVGrid:
         side = min(math.ceil(math.sqrt(CELLS_PER_GAUSSIAN * gaussians) / SIDE_MULTIPLE) * SIDE_MULTIPLE, MAX_SIDE)
 
         def edges(angles: Tensor) -> list[int]:
-            density = np.bincount(angles.long(), minlength=POSITION_CODES) / len(angles)
+            density = np.bincount(angles.long().cpu(), minlength=POSITION_CODES) / len(angles)
             below = np.cumsum((1 - EVEN_SHARE) * density + EVEN_SHARE / POSITION_CODES)
             return [int(edge) for edge in np.searchsorted(below, np.arange(side) / side)]
 
@@ -48,7 +48,7 @@ class UVGrid:
         return Pyramid(len(self.u_edges), len(self.v_edges), self.layers)
 
     def cells(self, codes: Float[Tensor, "n columns"]) -> Int[Tensor, "n 2"]:
-        edges = (torch.tensor(self.u_edges), torch.tensor(self.v_edges))
+        edges = [torch.tensor(edges).to(codes.device) for edges in (self.u_edges, self.v_edges)]
         return torch.stack([torch.bucketize(codes[:, i].long(), edges[i], right=True) - 1 for i in range(2)], 1)
 
     @cached_property

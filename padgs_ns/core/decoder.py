@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from padgs_ns.core.anchors import FEATURES, OFFSETS, WIDTHS
 from padgs_ns.core.distortion import distortion
 from padgs_ns.core.modulation import modulate
+from splatcore.backend import upload
 from splatcore.columns import Columns, map_rows
 from splatcore.gaussians import Gaussians, row_width
 from splatcore.sh import SH_0
@@ -55,7 +56,7 @@ class Decoder(nn.Module):
     def forward(
         self, positions: Float[Tensor, "n 3"], values: Float[Tensor, "n 68"], viewpoint: Float[np.ndarray, "3"]
     ) -> Decoded:
-        offset = (positions - positions.new_tensor(viewpoint)) @ self.axes.T
+        offset = (positions - upload(viewpoint, positions)) @ self.axes.T
         distance = offset.norm(dim=1, keepdim=True).clamp(min=1e-30)
         direction = offset / distance
         omega = distortion(direction)[:, None]

@@ -18,9 +18,9 @@ from splatcore.exposure import Exposure, expose
 from splatcore.photo import Photo, Points
 from splatcore.projection import project
 from splatcore.rasterizer import Usage, rasterize
-from splatcore.schedule import decayed, growth_rounds, shuffled
+from splatcore.schedule import decayed, growth_rounds
 from splatcore.seeding import seed
-from splatcore.targets import Targets, photo_loss
+from splatcore.targets import schedule_targets
 
 SEED_SHARE = 0.5  # of the budget
 SEED_SIZE = 1.8  # times the gap between seeds
@@ -42,8 +42,8 @@ def budget(photos: Sequence[Photo], plan: Plan) -> int:
     return max(1_000, int(min(pixels / PIXELS_PER_ANCHOR, ANCHORS_PER_STEP * plan.steps)))
 
 
-def seed_scaffold(photos: Sequence[Photo], points: Points | None, plan: Plan) -> Scaffold:
-    seeds = seed(photos, points, int(SEED_SHARE * budget(photos, plan)), STEREO_PIXELS)
+def seed_scaffold(photos: Sequence[Photo], points: Points | None, plan: Plan, device: torch.device) -> Scaffold:
+    seeds = seed(photos, points, int(SEED_SHARE * budget(photos, plan)), STEREO_PIXELS, device)
     with torch.random.fork_rng([]):
         torch.manual_seed(plan.seed)
         decoder = Decoder(plan.tau, upright_axes([photo.camera for photo in photos]), seeds.distance)
@@ -52,7 +52,7 @@ def seed_scaffold(photos: Sequence[Photo], points: Points | None, plan: Plan) ->
         anchors = new_anchors(seeds.positions, seeds.spacing * SEED_SIZE, features)
         anchors.values[:, OFFSET].normal_(0, SEED_SCATTER)
         decoder.opacity.get_parameter("2.bias").data += SEED_OPACITY
-    return Scaffold(anchors, decoder, seeds.near)
+    return Scaffold(anchors, decoder, seeds.near).to(device)
 
 
 def _anchor_rates(progress: float) -> Float[Tensor, "68"]:
@@ -62,28 +62,23 @@ def _anchor_rates(progress: float) -> Float[Tensor, "68"]:
     return rates
 
 
-def fit(scaffold: Scaffold, photos: Sequence[Photo], plan: Plan) -> Iterator[float]:
+def fit(scaffold: Scaffold, photos: Sequence[Photo], plan: Plan) -> Iterator[Tensor]:
     """Yields each step's loss."""
-    decoder, targets, exposure = scaffold.decoder, Targets(photos), Exposure(len(photos))
+    decoder, device = scaffold.decoder, scaffold.anchors.values.device
+    weights, exposure = list(decoder.parameters()), Exposure(len(photos), device)
     groups = [{"params": getattr(decoder, name).parameters()} for name in MLP_RATES]
     optimizer = torch.optim.Adam(groups, eps=1e-15, fused=True)
     rounds = growth_rounds(plan.steps, len(photos), len(scaffold.anchors), budget(photos, plan))
     voxel = VOXEL * scaffold.distance / max(photo.camera.lens.fy for photo in photos)
 
-    for step in range(plan.steps):
-        progress, index, anchors = step / plan.steps, shuffled(step, len(photos), plan.seed), scaffold.anchors
-        photo, values, correction = (
-            targets.at(index, progress),
-            anchors.values.detach().requires_grad_(),
-            exposure.of(index),
-        )
-        decoded = decoder(anchors["position"], values, photo.camera.centre)
-        splats = project(decoded.gaussians, photo.camera, scaffold.near)
-        loss = photo_loss(expose(rasterize(splats, photo.camera.lens).rgb, correction), photo)
-        weights = list(decoder.parameters())
-        gradient, usage, by_correction, *by_weight = torch.autograd.grad(
-            loss, [values, splats.footprints, correction, *weights]
-        )
+    for step, (index, target) in enumerate(schedule_targets(photos, plan.steps, plan.seed, device)):
+        progress, anchors, camera = step / plan.steps, scaffold.anchors, target.camera
+        values, correction = anchors.values.detach().requires_grad_(), exposure.of(index)
+        decoded = decoder(anchors["position"], values, camera.centre)
+        splats = project(decoded.gaussians, camera, scaffold.near)
+        loss = target.loss(expose(rasterize(splats, camera.lens).rgb, correction))
+        leaves = [values, splats.footprints, correction, *weights]
+        gradient, usage, by_correction, *by_weight = torch.autograd.grad(loss, leaves)
         for weight, slope in zip(weights, by_weight, strict=True):
             weight.grad = slope
         for group, span in zip(optimizer.param_groups, MLP_RATES.values(), strict=True):
@@ -95,18 +90,18 @@ def fit(scaffold: Scaffold, photos: Sequence[Photo], plan: Plan) -> Iterator[flo
         growth.observe(anchors, decoded, Usage(usage), seen)
         if step + 1 in rounds:
             scaffold.anchors = growth.regrow(anchors, decoded.gaussians.means.detach(), voxel, rounds[step + 1])
-        yield loss.item()
+        yield loss.detach()
 
 
 class ScaffoldFit:
-    def __init__(self, photos: Sequence[Photo], points: Points | None, plan: Plan) -> None:
+    def __init__(self, photos: Sequence[Photo], points: Points | None, plan: Plan, device: torch.device) -> None:
         self.photos, self.plan, self.total_steps = photos, plan, plan.steps
-        self.scaffold = seed_scaffold(photos, points, plan)
+        self.scaffold = seed_scaffold(photos, points, plan, device)
 
     def describe(self) -> str:
         return f"{len(self.photos)} photos; {self.plan.steps} steps; up to {budget(self.photos, self.plan):,} anchors"
 
-    def steps(self) -> Iterator[float]:
+    def steps(self) -> Iterator[Tensor]:
         return fit(self.scaffold, self.photos, self.plan)
 
     def report(self) -> dict[str, Any]:

@@ -51,12 +51,14 @@ def regrow(anchors: RowTable, means: Float[Tensor, "gaussians 3"], voxel: float,
         free, numbers = _free_cells(grown["position"], means[candidates], cells * voxel)
         candidates, cell = candidates[free], numbers[free].unique(return_inverse=True)[1]
         count = int(cell.max()) + 1 if len(cell) else 0
-        leader = cell.new_empty(count).scatter_reduce_(0, cell, torch.arange(len(cell)), "amin", include_self=False)
+        leader = cell.new_empty(count).scatter_reduce_(
+            0, cell, torch.arange(len(cell), device=cell.device), "amin", include_self=False
+        )
         inherited = features.new_empty(count, FEATURES).scatter_reduce_(
             0, cell[:, None].expand(-1, FEATURES), features[candidates // OFFSETS], "amax", include_self=False
         )
         best = leader.argsort()[:room]
-        size = torch.full((len(best),), cells * voxel)
+        size = means.new_full((len(best),), cells * voxel)
         grown = grown.extended(new_anchors(means[candidates[leader[best]]], size, inherited[best]))
     for name in STATISTICS:
         grown[name].zero_()

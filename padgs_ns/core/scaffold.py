@@ -18,6 +18,10 @@ class Scaffold:
     decoder: Decoder
     near: float
 
+    def to(self, device: torch.device) -> "Scaffold":
+        anchors = RowTable({name: column.to(device) for name, column in self.anchors.columns.items()})
+        return Scaffold(anchors, self.decoder.to(device), self.near)
+
     @property
     def distance(self) -> float:
         return float(self.decoder.distance)

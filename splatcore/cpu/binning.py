@@ -6,12 +6,11 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from numba import prange
 
-from splatcore.constants import DEPTH, NORMAL, REACH, SPLAT_COLUMNS, U, V
+from splatcore.constants import DEPTH, NORMAL, REACH, REACH_SLACK, SPLAT_COLUMNS, U, V
 from splatcore.cpu.jit import inline, kernel, serial_kernel, threads
 from splatcore.cpu.lanes import LOOKAHEAD, prefetch
 
 RADIX_BITS = 11
-REACH_SLACK = np.float32(1.002)  # against rounding
 SPLAT_COST = 4  # the work of visiting a splat, in tiles tested
 
 
@@ -78,7 +77,7 @@ def _touches(footprints: np.ndarray, splat: int, boxes: np.ndarray, tile: int, p
     u, u_half = _range(footprints, splat, U, boxes, tile, planar)
     v, v_half = _range(footprints, splat, V, boxes, tile, planar)
     u, v = max(abs(u) - u_half, np.float32(0)), max(abs(v) - v_half, np.float32(0))
-    reach = footprints[splat, REACH] * REACH_SLACK
+    reach = footprints[splat, REACH] * np.float32(REACH_SLACK)
     if not planar:
         w, w_half = _range(footprints, splat, NORMAL, boxes, tile, planar)
         reach *= (w + w_half) * abs(w + w_half)

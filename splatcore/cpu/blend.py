@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float
 from numba import prange
 
 from splatcore.constants import (
@@ -21,8 +20,7 @@ from splatcore.constants import (
     U,
     V,
 )
-from splatcore.cpu.binning import Bins
-from splatcore.cpu.jit import inline, kernel, threads
+from splatcore.cpu.jit import inline, kernel
 from splatcore.cpu.lanes import (
     LOOKAHEAD,
     PIXELS,
@@ -39,44 +37,10 @@ from splatcore.cpu.lanes import (
     sums,
     where,
 )
-from splatcore.tiles import Tiling
 
 HALF_LOG2_E = math.log2(math.e) / 2
-MAX_WORKERS = 16  # Each holds a gradient for every splat.
 RUN = 8  # neighbouring tiles that go to one worker, since they share splats
 _ONES = np.ones(TILE, np.float32)
-
-
-def blend(
-    footprints: Float[np.ndarray, "n 16"],
-    bins: Bins,
-    tiling: Tiling,
-    planar: bool,
-    background: Float[np.ndarray, "3"],
-    rgb: Float[np.ndarray, "3 height width"],
-    geometry: Float[np.ndarray, "2 height width"],
-) -> None:
-    """Fill `rgb`, and `geometry` with Σ weight · depth and with alpha."""
-    lists = (footprints, bins.starts, bins.splats, tiling.columns, tiling.rows)
-    _forward(planar)(*lists, background, rgb, geometry, threads())
-
-
-def blend_gradients(
-    footprints: Float[np.ndarray, "n 16"],
-    bins: Bins,
-    tiling: Tiling,
-    planar: bool,
-    images: tuple[np.ndarray, np.ndarray],
-    image_gradients: tuple[np.ndarray, np.ndarray],
-    scratch: Float[np.ndarray, "workers n 16"],
-) -> None:
-    """Leave the footprints' gradient, PULL and COVERAGE in `scratch[0]`. The geometry's gradient may be empty."""
-    lists = (footprints, bins.starts, bins.splats, tiling.columns, tiling.rows)
-    _backward(planar)(*lists, *images, *image_gradients, scratch)
-
-
-def backward_workers() -> int:
-    return min(threads(), MAX_WORKERS)
 
 
 @inline
@@ -132,9 +96,11 @@ def _respond(footprints: np.ndarray, s: int, x: Any, y: Any, z: Any, light: Any,
 
 
 @cache
-def _forward(planar: bool) -> Any:
+def forward(planar: bool) -> Any:
+    """Fills `rgb` and `geometry`."""
+
     @kernel
-    def forward(
+    def draw(
         footprints: np.ndarray,
         starts: np.ndarray,
         splats: np.ndarray,
@@ -170,13 +136,15 @@ def _forward(planar: bool) -> Any:
                     _write(depth, geometry, 0, left, top)
                     _write(1 - light, geometry, 1, left, top)
 
-    return forward
+    return draw
 
 
 @cache
-def _backward(planar: bool) -> Any:
+def backward(planar: bool) -> Any:
+    """Leaves the footprints' gradient, with PULL and COVERAGE, in `scratch[0]`."""
+
     @kernel
-    def backward(
+    def differentiate(
         footprints: np.ndarray,
         starts: np.ndarray,
         splats: np.ndarray,
@@ -242,4 +210,4 @@ def _backward(planar: bool) -> Any:
                 gradient = gradient + load_row(scratch, first + other * count * SPLAT_COLUMNS)
             store_row(gradient, scratch, first)
 
-    return backward
+    return differentiate

@@ -6,12 +6,7 @@ from numba import prange
 
 from splatcore.cpu.jit import inline, kernel, threads
 from splatcore.cpu.lanes import ROW, full_row, load_row, store_row, where
-
-RADIUS = 5  # pixels
-TAPS = 2 * RADIUS + 1
-_BELL = np.exp(-(np.arange(-RADIUS, RADIUS + 1) ** 2) / (2 * 1.5**2))
-WINDOW = (_BELL / _BELL.sum()).astype(np.float32)
-C1, C2 = 0.01**2, 0.03**2
+from splatcore.ssim import C1, C2, RADIUS, TAPS, WINDOW
 
 
 def l1_ssim(

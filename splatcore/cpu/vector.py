@@ -156,6 +156,10 @@ def sqrt(x: Vector) -> Vector:
     return x.intrinsic("sqrt")
 
 
+def floor(x: Vector) -> Vector:
+    return x.intrinsic("floor")
+
+
 def _approximate(function: Callable[..., Any], x: Vector, degree: int, low: float, high: float) -> Vector:
     """`function` on [low, high], as its Chebyshev interpolant."""
     series = np.polynomial.Chebyshev.interpolate(function, degree, [low, high])
@@ -191,16 +195,8 @@ def log(x: Vector) -> Vector:
     return exponent * math.log(2) + s * _approximate(lambda t: 2 * np.arctanh(t**0.5) / t**0.5, s * s, 3, 0, 0.03)
 
 
-def atan2(y: Vector, x: Vector) -> Vector:
-    ratio = minimum(abs(x), abs(y)) / maximum(maximum(abs(x), abs(y)), 1e-37)
-    angle = ratio * _approximate(lambda t: np.arctan(t**0.5) / t**0.5, ratio * ratio, 8, 0, 1)
-    angle = where(abs(y) > abs(x), math.pi / 2 - angle, angle)
-    angle = where(x < 0, math.pi - angle, angle)
-    return where(y < 0, -angle, angle)
-
-
 def sin(x: Vector) -> Vector:
     """The sine of an angle within a few turns of zero."""
-    x = x - (x * (1 / math.tau)).intrinsic("rint") * math.tau
+    x = x - floor(x * (1 / math.tau) + 0.5) * math.tau
     x = minimum(maximum(x, -math.pi - x), math.pi - x)
     return x * _approximate(lambda t: np.sin(t**0.5) / t**0.5, x * x, 5, 0, math.pi**2 / 4)

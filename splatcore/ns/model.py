@@ -23,6 +23,7 @@ from torch import Tensor
 from tyro.conf import Suppress
 
 from splatcore import metrics
+from splatcore.choice import Rasterizer
 from splatcore.errors import InputError, plain_errors
 from splatcore.gaussians import Gaussians
 from splatcore.ns.world import ViewerWorld
@@ -32,6 +33,9 @@ from splatcore.sh import SH_0
 
 @dataclass
 class SplatModelConfig(ModelConfig):
+    rasterizer: Rasterizer = "auto"
+    """numba runs on the CPU, triton and gsplat on an NVIDIA GPU. auto prefers triton, then gsplat."""
+
     # Inherited options that would do nothing.
     enable_collider: Suppress[bool] = False
     collider_params: Suppress[None] = None
@@ -120,9 +124,8 @@ class SplatModel(SplatfactoModel):
         with _uninterrupted(), plain_errors():
             gaussians = self.gaussians(camera)
             if self.crop_box is not None:
-                gaussians = Gaussians(
-                    gaussians.rows[self.crop_box.within(self.world.points(gaussians.means)).flatten()]
-                )
+                inside = self.crop_box.within(self.world.points(gaussians.means.cpu())).flatten()
+                gaussians = Gaussians(gaussians.rows[inside.to(self.device)])
             background = tuple(self.background_color.tolist())
             picture = render(gaussians, self.world.from_nerfstudio(camera), self.near_plane(), background)
         depth = picture.depth * self.world.scale
@@ -140,4 +143,4 @@ class SplatModel(SplatfactoModel):
         scores = {"psnr": metrics.psnr(rendered, truth, mask), "ssim": metrics.ssim(rendered, truth, mask)}
         if "moving" in batch:
             scores["psnr_moving"] = metrics.psnr(rendered, truth, mask & batch["moving"][..., 0].numpy())
-        return scores, {"img": torch.cat([batch["image"], outputs["rgb"]], 1)}
+        return scores, {"img": torch.cat([batch["image"], outputs["rgb"].cpu()], 1)}

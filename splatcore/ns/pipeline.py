@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from nerfstudio.pipelines.base_pipeline import VanillaPipeline, VanillaPipelineConfig
 from rich.progress import track
 from torchvision.utils import save_image
 
+from splatcore.choice import choose
 from splatcore.errors import plain_errors
 
 
@@ -23,9 +25,15 @@ class SplatPipelineConfig(VanillaPipelineConfig):
 
 
 class SplatPipeline(VanillaPipeline):
-    def __init__(self, config: SplatPipelineConfig, device: Any, **options: Any) -> None:
-        # nerfstudio's tools pass CUDA wherever there is a GPU, but the kernels are for the CPU.
-        super().__init__(config, "cpu", **options)
+    @plain_errors()
+    def __init__(self, config: SplatPipelineConfig, device: Any, test_mode: str = "val", **options: Any) -> None:
+        super().__init__(config, "cpu", test_mode, **options)
+        # A finished run may be opened on another machine, and asked for any camera.
+        wanted, panoramic = config.model.rasterizer, self.datamanager.dataparser.panoramic
+        if test_mode != "val":
+            wanted, panoramic = "numba" if wanted == "numba" else "auto", True
+        self.choice = choose(wanted, panoramic, gpu_allowed=torch.device(device).type == "cuda")
+        self.model.to(self.choice.activate())
 
     @plain_errors()
     def load_pipeline(self, loaded_state: dict[str, Any], step: int) -> None:
@@ -41,6 +49,7 @@ class SplatPipeline(VanillaPipeline):
         for index in track(range(len(dataset)), "Evaluating", transient=True):
             batch, start = dataset[index], time.perf_counter()
             outputs = self.model.get_outputs_for_camera(cameras[index : index + 1])
+            outputs["rgb"] = outputs["rgb"].cpu()  # Waits for a GPU, so that the time is the render's.
             fps = 1 / (time.perf_counter() - start)
             found, images = self.model.get_image_metrics_and_images(outputs, batch)
             for name, value in {**found, "fps": fps}.items():

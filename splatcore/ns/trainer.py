@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 import torch
-from nerfstudio.configs.base_config import LocalWriterConfig, LoggingConfig, MachineConfig, ViewerConfig
+from nerfstudio.configs.base_config import LocalWriterConfig, LoggingConfig, ViewerConfig
 from nerfstudio.engine.optimizers import Optimizers
 from nerfstudio.engine.trainer import Trainer, TrainerConfig
 from nerfstudio.utils.rich_utils import CONSOLE
 from nerfstudio.utils.writer import EventName
 from tyro.conf import Suppress
 
-from splatcore.cpu.jit import threads
+from splatcore.choice import choose
 from splatcore.effort import Effort
 from splatcore.errors import InputError, plain_errors
 
@@ -28,7 +28,7 @@ class Fit(Protocol):
 
     def describe(self) -> str: ...
 
-    def steps(self) -> Iterator[float]:
+    def steps(self) -> Iterator[torch.Tensor]:
         """Takes a step and yields its loss, `total_steps` times."""
 
     def report(self) -> dict[str, Any]: ...
@@ -49,15 +49,14 @@ def _logging() -> LoggingConfig:
 
 @dataclass
 class SplatTrainerConfig(TrainerConfig):
-    effort: Effort = "draft"
-    """How many steps and Gaussians to spend. Every schedule scales with the number of steps."""
+    effort: Effort | None = None
+    """How many steps and Gaussians to spend: draft on a CPU and standard on a GPU, unless given."""
     vis: Literal["viewer", "tensorboard", "wandb", "comet", "viewer+tensorboard", "viewer+wandb", "viewer+comet"] = (
         "viewer"
     )
     """Where to watch training."""
     viewer: ViewerConfig = field(default_factory=_viewer)
     logging: LoggingConfig = field(default_factory=_logging)
-    machine: MachineConfig = field(default_factory=lambda: MachineConfig(device_type="cpu"))
 
     # Inherited options that would do nothing.
     optimizers: Suppress[dict[str, Any]] = field(default_factory=dict)
@@ -81,12 +80,15 @@ class SplatTrainerConfig(TrainerConfig):
 
     def prepare(self) -> None:
         """Check the options and the capture, and make paths hold from any working directory."""
-        if self.machine.num_devices * self.machine.num_machines != 1 or self.machine.device_type != "cpu":
-            raise InputError(f"{self.method_name} trains on all the cores of one CPU: leave out the --machine options.")
+        if self.machine.num_devices * self.machine.num_machines != 1:
+            raise InputError(f"{self.method_name} trains on one GPU or CPU: leave out --machine.num-devices.")
         if self.load_dir or self.load_checkpoint:
             raise InputError(f"{self.method_name} cannot resume a run: leave out --load-dir and --load-checkpoint.")
         datamanager = self.pipeline.datamanager
-        root: Path = datamanager.parser().capture.root.resolve()
+        parser = datamanager.parser()
+        root: Path = parser.capture.root.resolve()
+        choice = choose(self.pipeline.model.rasterizer, parser.panoramic, self.machine.device_type == "cuda")
+        self.effort = self.effort or ("draft" if choice.device.type == "cpu" else "standard")
         self.data = datamanager.data = (datamanager.data or datamanager.dataparser.data).resolve()
         self.output_dir: Path = self.output_dir.resolve()
         if self.get_base_dir().is_relative_to(root):
@@ -104,6 +106,11 @@ def require_steps(option: str, steps: int | None, default: int) -> int:
 class SplatTrainer(Trainer):
     config: SplatTrainerConfig
 
+    def __init__(self, config: SplatTrainerConfig, local_rank: int = 0, world_size: int = 1) -> None:
+        if not torch.cuda.is_available():
+            config.machine.device_type = "cpu"
+        super().__init__(config, local_rank, world_size)
+
     @abstractmethod
     def start_fit(self) -> Fit:
         """Seed the scene, and let the model show it."""
@@ -115,12 +122,13 @@ class SplatTrainer(Trainer):
         self.fit = self.start_fit()
         self._losses = self.fit.steps()
         self.config.max_num_iterations = self.fit.total_steps
-        plan = f"Effort {self.config.effort} on the CPU, Numba rasterizer, {threads()} threads: {self.fit.describe()}."
-        CONSOLE.print(plan, markup=False)
+        CONSOLE.print(
+            f"{self.pipeline.choice.describe()} Effort {self.config.effort}: {self.fit.describe()}.", markup=False
+        )
         return Optimizers({}, {})
 
     def train_iteration(self, step: int) -> tuple[torch.Tensor, dict[str, Any], dict[str, Any]]:
-        return torch.tensor(next(self._losses)), {}, {}
+        return next(self._losses), {}, {}
 
     @plain_errors()
     def train(self) -> None:

@@ -1,32 +1,16 @@
-"""Records a column-wise PyTorch function, and autograd's derivative of it, as a list of scalar steps."""
+"""Records a column-wise PyTorch function, and autograd's derivative of it, as a `Program`."""
 
-import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from splatcore.program import Program
+
 _ALIASES = {"detach", "alias", "expand", "view"}
 _FILLS = {"zeros_like": 0.0, "zeros": 0.0, "ones_like": 1.0}
-
-
-@dataclass(frozen=True)
-class Program:
-    """Values are numbered: the input columns, the uniforms, then each step's result.
-
-    An integer operand names a value and a float is a constant.
-    """
-
-    input_widths: list[int]
-    uniforms: int
-    steps: list[tuple[str, list[int | float | None]]]
-    outputs: list[list[int | float]]
-
-    def text(self) -> str:
-        return json.dumps(vars(self))
 
 
 class _Recorder(TorchDispatchMode):

@@ -1,0 +1,82 @@
+"""Choosing the rasterizer, and with it the device."""
+
+import importlib.util
+import os
+import shutil
+import sysconfig
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import torch
+
+from splatcore.backend import ACTIVE, BackendName
+from splatcore.errors import InputError
+
+Rasterizer = Literal["auto", "numba", "triton", "gsplat"]
+PREFERENCE: tuple[BackendName, ...] = ("triton", "gsplat", "numba")
+MIN_CAPABILITY = (8, 0)
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: BackendName
+    passed_over: str | None = None
+    """Why `auto` left a GPU unused."""
+
+    @property
+    def device(self) -> torch.device:
+        return torch.device("cpu" if self.name == "numba" else "cuda")
+
+    def describe(self) -> str:
+        place = "the CPU" if self.name == "numba" else torch.cuda.get_device_name()
+        unused = f" The GPU is not used: {self.passed_over}." if self.passed_over else ""
+        return f"Rasterizer {self.name} on {place}.{unused}"
+
+    def activate(self) -> torch.device:
+        ACTIVE[self.device.type] = self.name
+        return self.device
+
+
+def _triton_obstacle() -> str | None:
+    if importlib.util.find_spec("triton") is None:
+        return "Triton is not installed (it comes with PyTorch on Linux)"
+    if torch.cuda.get_device_capability() < MIN_CAPABILITY:
+        return "this GPU is older than compute capability 8.0"
+    if not any(map(shutil.which, [os.environ["CC"]] if "CC" in os.environ else ["gcc", "clang"])):
+        return "Triton needs a C compiler (install gcc)"
+    if not Path(sysconfig.get_path("include"), "Python.h").exists():
+        return "Triton needs Python's headers (install python3-dev)"
+    return None
+
+
+def _gsplat_obstacle(panoramic: bool) -> str | None:
+    if panoramic:
+        return "it has no panoramic camera"
+    try:
+        from gsplat.cuda._backend import _C  # The first import builds it.
+    except (ImportError, OSError, RuntimeError) as error:
+        return f"its CUDA code failed to build ({type(error).__name__})"
+    return None if _C else "its CUDA code is not built (put the CUDA toolkit's nvcc on PATH)"
+
+
+def obstacle(name: BackendName, panoramic: bool, gpu_allowed: bool = True) -> str | None:
+    """Why a backend cannot run here, if it cannot."""
+    if name == "numba":
+        return None
+    if not gpu_allowed:
+        return "--machine.device-type is cpu"
+    if not torch.cuda.is_available() or torch.version.hip:
+        return "PyTorch finds no NVIDIA GPU"
+    return _triton_obstacle() if name == "triton" else _gsplat_obstacle(panoramic)
+
+
+def choose(wanted: Rasterizer, panoramic: bool, gpu_allowed: bool = True) -> Choice:
+    if wanted == "auto":
+        name = next(name for name in PREFERENCE if obstacle(name, panoramic, gpu_allowed) is None)
+        idle = name == "numba" and gpu_allowed and torch.cuda.is_available()
+        return Choice(name, obstacle("triton", panoramic) if idle else None)
+    if reason := obstacle(wanted, panoramic, gpu_allowed):
+        way_out = choose("auto", panoramic, gpu_allowed).name
+        raise InputError(f"The {wanted} rasterizer cannot run: {reason}. Use --pipeline.model.rasterizer {way_out}.")
+    return Choice(wanted)

@@ -1,0 +1,56 @@
+"""The Numba kernels behind the `Backend` interface."""
+
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from splatcore.backend import Backend, Colour, Images
+from splatcore.camera import Lens
+from splatcore.cpu import adam, blend, loss
+from splatcore.cpu.binning import bin_splats
+from splatcore.cpu.fuse import fuse
+from splatcore.cpu.jit import threads
+from splatcore.tiles import tiling
+
+MAX_BACKWARD_WORKERS = 16  # Each holds a gradient for every splat.
+
+
+def _arrays(*tensors: Tensor) -> list[np.ndarray]:
+    return [tensor.numpy() for tensor in tensors]
+
+
+def _blend(
+    footprints: Tensor, rectangles: Tensor, lens: Lens, background: Colour, region: Tensor | None
+) -> tuple[Images, Any]:
+    tiles, planar = tiling(lens, footprints.device), not lens.panoramic
+    wanted = np.ones(tiles.boxes.shape[:2], bool) if region is None else region.numpy()
+    bins = bin_splats(footprints.numpy(), rectangles.numpy(), tiles.boxes.numpy(), wanted, planar)
+    lists = (bins.starts, bins.splats, *_arrays(tiles.columns, tiles.rows))
+    rgb, geometry = (footprints.new_empty(planes, lens.height, lens.width) for planes in (3, 2))
+    blend.forward(planar)(
+        footprints.numpy(), *lists, np.array(background, np.float32), *_arrays(rgb, geometry), threads()
+    )
+    return (rgb, geometry), (lists, planar)
+
+
+def _blend_gradients(state: Any, footprints: Tensor, images: Images, gradients: Images) -> Tensor:
+    lists, planar = state
+    scratch = footprints.new_empty(min(threads(), MAX_BACKWARD_WORKERS), *footprints.shape)
+    blend.backward(planar)(footprints.numpy(), *lists, *_arrays(*images, *gradients, scratch))
+    return scratch[0]
+
+
+def _l1_ssim(
+    image: Tensor, target: Tensor, weight: Tensor, wrap: bool, l1: float, ssim: float
+) -> tuple[Tensor, Tensor]:
+    gradient = image.new_empty(image.shape)
+    total = loss.l1_ssim(image.numpy(), target.numpy(), weight.numpy(), wrap, l1, ssim, gradient.numpy())
+    return image.new_tensor(total), gradient
+
+
+def _adam_rows(*arguments: Any) -> None:
+    adam.adam_rows(*(value.numpy() if isinstance(value, Tensor) else value for value in arguments))
+
+
+BACKEND = Backend(_blend, _blend_gradients, _l1_ssim, _adam_rows, fuse)

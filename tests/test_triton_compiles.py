@@ -1,0 +1,26 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).parents[1]
+CAPABILITIES = (80, 86, 90)
+
+
+@pytest.mark.triton
+def test_every_kernel_compiles_for_ampere_and_hopper(tmp_path):
+    pytest.importorskip("triton")
+    source = "".join(path.read_text("utf-8") for path in CHECKOUT.glob("splatcore/gpu/*.py"))
+    launched = set(re.findall(r"(\w+)\[(?:grid|\(.*,\))\]\(", source)) - {"kernel"}
+    assert len(launched) >= 8
+    environment = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
+    options = {"cwd": CHECKOUT, "env": environment, "stdout": subprocess.PIPE, "text": True}
+    jobs = [subprocess.Popen([sys.executable, "-m", "tests.compile_triton", str(sm)], **options) for sm in CAPABILITIES]
+    outputs = [set(job.communicate()[0].split()) for job in jobs]
+    assert [job.returncode for job in jobs] == [0, 0, 0]
+    for compiled in outputs:
+        fused = {name.split("_")[1] for name in compiled - launched}
+        assert launched <= compiled and fused == {"pinhole", "panorama", "encode", "decode", "activate"}
