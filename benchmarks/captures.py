@@ -28,12 +28,12 @@ CASES = {
 
 def timed(program: str, *arguments: object, log: Path) -> str:
     with log.open("w") as output:
-        start, line = time.perf_counter(), [Path(sys.executable).with_name(program), *map(str, arguments)]
+        start, line = time.perf_counter(), [sys.executable, "-m", f"nerfstudio.scripts.{program}", *map(str, arguments)]
         _, status, usage = os.wait4(subprocess.Popen(line, stdout=output, stderr=output).pid, 0)
     if status:
-        sys.exit(f"{program} failed: see {log}")
+        sys.exit(f"ns-{program} failed:\n{log.read_text()[-3000:]}")
     wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    return f"{program} {wall:.0f} s, {cpu:.0f} CPU s, {usage.ru_maxrss / 2**20:.1f} GiB"
+    return f"ns-{program} {wall:.0f} s, {cpu:.0f} CPU s, {usage.ru_maxrss / 2**20:.1f} GiB"
 
 
 def main(data: Path, /, only: tuple[str, ...] = tuple(CASES), output: Path = Path("outputs")) -> None:
@@ -43,9 +43,9 @@ def main(data: Path, /, only: tuple[str, ...] = tuple(CASES), output: Path = Pat
         method, capture, options = CASES[name]
         run, log = output / capture / method / name, output / f"{name}.log"
         shutil.rmtree(run, ignore_errors=True)
-        place = ["--data", data / capture, "--output-dir", output, "--timestamp", name]
-        parts = [timed("ns-train", method, *place, *options.split(), log=log)]
-        parts += [timed("ns-eval", "--load-config", run / "config.yml", "--output-path", run / "scores.json", log=log)]
+        place = ["--data", data / capture, "--output-dir", output, "--timestamp", name, "--effort", "draft"]
+        parts = [timed("train", method, *place, *options.split(), log=log)]
+        parts += [timed("eval", "--load-config", run / "config.yml", "--output-path", run / "scores.json", log=log)]
         scores = json.loads((run / "scores.json").read_text())["results"]
         parts += [f"{key} {scores[key]:.3f}" for key in ("psnr", "psnr_moving", "ssim") if key in scores]
         if later := json.loads((run / "report.json").read_text()).get("frames", [])[1:]:
