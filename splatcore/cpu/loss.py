@@ -70,10 +70,10 @@ def _l1_ssim(
             for i in range(width):
                 truth[i] = np.float32(bytes_[np.uint64(3 * i)]) * np.float32(1 / 255)
             for i in range(0, width, ROW):
-                here, at = np.int64(j) * width + i, row * stride + i
+                here, spot = np.int64(j) * width + i, row * stride + i
                 used = load_row(weight, here, width - i) > 0
-                store_row(where(used, load_row(image, channel * height * width + here, width - i), 0), scratch, at)
-                store_row(where(used, load_row(scratch, plane + at), 0), scratch, plane + at)
+                store_row(where(used, load_row(image, channel * height * width + here, width - i), 0), scratch, spot)
+                store_row(where(used, load_row(scratch, plane + spot), 0), scratch, plane + spot)
 
         for worker in prange(workers):
             moments, slopes = np.zeros((4, line), np.float32), np.zeros((3, line), np.float32)
@@ -118,10 +118,10 @@ def _l1_ssim(
 
         for j in prange(height):
             for i in range(0, width, ROW):
-                here, at = np.int64(j) * width + i, np.int64(j) * stride + i
-                x, y = load_row(scratch, at + RADIUS * stride), load_row(scratch, plane + at + RADIUS * stride)
+                here, spot = np.int64(j) * width + i, np.int64(j) * stride + i
+                x, y = load_row(scratch, spot + RADIUS * stride), load_row(scratch, plane + spot + RADIUS * stride)
                 share = load_row(weight, here, width - i)
-                slope = _blur(scratch, 2 * plane + at, stride) + 2 * x * _blur(scratch, 3 * plane + at, stride)
-                slope += y * _blur(scratch, 4 * plane + at, stride)
+                slope = _blur(scratch, 2 * plane + spot, stride) + 2 * x * _blur(scratch, 3 * plane + spot, stride)
+                slope += y * _blur(scratch, 4 * plane + spot, stride)
                 slope += share * where(x > y, l1_factor, where(x < y, -l1_factor, 0))
                 store_row(where(share > 0, slope, 0), gradient, channel * height * width + here, width - i)

@@ -89,7 +89,7 @@ class SplatTrainerConfig(TrainerConfig):
         root: Path = parser.capture.root.resolve()
         choice = choose(self.pipeline.model.rasterizer, parser.panoramic, self.machine.device_type == "cuda")
         self.effort = self.effort or ("draft" if choice.device.type == "cpu" else "standard")
-        self.data = datamanager.data = (datamanager.data or datamanager.dataparser.data).resolve()
+        self.data = datamanager.data = (datamanager.data or datamanager.dataparser.data).expanduser().resolve()
         self.output_dir: Path = self.output_dir.resolve()
         if self.get_base_dir().is_relative_to(root):
             raise InputError(f"The run would be written inside the capture {root}: choose another --output-dir.")
