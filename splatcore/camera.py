@@ -21,6 +21,7 @@ from torch import Tensor
 from splatcore.backend import upload
 
 CameraModel = Literal["pinhole", "equirectangular"]
+FLIP_GL = np.diag([1.0, -1.0, -1.0])  # turns OpenGL's camera axes into OpenCV's, and back
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,11 @@ from jaxtyping import Bool, Float, UInt8
 from splatcore.camera import Camera
 
 
+def resize_mask(mask: Bool[np.ndarray, "_ _"], width: int, height: int) -> Bool[np.ndarray, "height width"]:
+    """A pixel that was partly masked is masked."""
+    return cv2.resize((~mask).astype(np.float32), (width, height), interpolation=cv2.INTER_AREA) == 0
+
+
 @dataclass(frozen=True, eq=False)
 class Photo:
     """One camera's RGB picture at one moment. Pixels where `mask` is False are ignored."""
@@ -20,15 +25,17 @@ class Photo:
     mask: Bool[np.ndarray, "height width"] | None = None
 
     def shrunk(self, factor: float) -> Photo:
-        """The photo with each side divided by `factor`. A pixel that was partly masked is masked."""
+        """The photo with each side divided by `factor`."""
         if factor <= 1:
             return self
         size = (max(1, round(self.camera.lens.width / factor)), max(1, round(self.camera.lens.height / factor)))
         pixels = cv2.resize(self.pixels, size, interpolation=cv2.INTER_AREA)
-        mask = None
-        if self.mask is not None:
-            mask = cv2.resize((~self.mask).astype(np.float32), size, interpolation=cv2.INTER_AREA) == 0
+        mask = None if self.mask is None else resize_mask(self.mask, *size)
         return Photo(self.camera.resized(*size), pixels, mask)
+
+    def within(self, pixels: int) -> Photo:
+        """The photo shrunk to about this many pixels, if it has more."""
+        return self.shrunk((self.pixels.size / 3 / pixels) ** 0.5)
 
 
 @dataclass(frozen=True, eq=False)

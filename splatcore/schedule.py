@@ -1,6 +1,12 @@
 """What happens at which step. Everything scales with the number of steps."""
 
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
 import numpy as np
+
+T = TypeVar("T")
 
 GROWTH_SPAN = (0.1, 0.75)  # from and to, as shares of the steps
 GROWTH_ROUNDS = 14
@@ -9,6 +15,16 @@ GROWTH_ROUNDS = 14
 def shuffled(step: int, count: int, seed: int) -> int:
     """The photo for a step. Every photo comes once in each run of `count` steps."""
     return int(np.random.default_rng([seed, step // count]).permutation(count)[step % count])
+
+
+def one_ahead(items: Iterable[T]) -> Iterator[T]:
+    """The same items, but each is yielded only once the next has been asked for."""
+    waiting: deque[T] = deque()
+    for item in items:
+        waiting.append(item)
+        if len(waiting) > 1:
+            yield waiting.popleft()
+    yield from waiting
 
 
 def decayed(start: float, end: float, progress: float) -> float:

@@ -34,7 +34,7 @@ class Thumbnail:
 
     @staticmethod
     def of(photo: Photo, pixels: int, device: torch.device) -> Thumbnail:
-        small = photo.shrunk((photo.pixels.size / 3 / pixels) ** 0.5)
+        small = photo.within(pixels)
         usable = np.ones(small.pixels.shape[:2], bool) if small.mask is None else small.mask
         rgb = small.pixels.astype(np.float32) / 255 * usable[..., None]
         grey = rgb.mean(2)

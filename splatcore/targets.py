@@ -14,7 +14,7 @@ from torch import Tensor
 from splatcore.camera import Camera, Lens
 from splatcore.loss import photometric_loss
 from splatcore.photo import Photo
-from splatcore.schedule import shuffled
+from splatcore.schedule import one_ahead, shuffled
 
 STAGES = ((0.25, 4.0), (0.6, 2.0))  # until this share of the steps, shrink photos by this factor
 MIN_SIDE = 90  # pixels; photos are not shrunk below this
@@ -58,13 +58,7 @@ def schedule_targets(
     photos: Sequence[Photo], steps: int, seed: int, device: torch.device
 ) -> Iterator[tuple[int, Target]]:
     """Each step's photo and its number. The next is already on its way to the device."""
-    ahead = None
-    for upcoming in _targets(photos, steps, seed, device):
-        if ahead:
-            yield ahead
-        ahead = upcoming
-    if ahead:
-        yield ahead
+    return one_ahead(_targets(photos, steps, seed, device))
 
 
 def _targets(photos: Sequence[Photo], steps: int, seed: int, device: torch.device) -> Iterator[tuple[int, Target]]:

@@ -11,6 +11,7 @@ from jaxtyping import Bool
 
 from dataparsers.formats.files import entries, is_image, without_extension
 from dataparsers.formats.images import decode_image
+from splatcore.photo import resize_mask
 
 
 def find_masks(root: Path, names: Iterable[str]) -> dict[str, tuple[Path, ...]]:
@@ -27,6 +28,5 @@ def read_masks(files: Iterable[Path], width: int, height: int) -> Bool[np.ndarra
     """The pixels that no mask hides, not even in part."""
     kept = np.ones((height, width), bool)
     for file in files:
-        black = decode_image(file, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH) == 0
-        kept &= cv2.resize(black.astype(np.float32), (width, height), interpolation=cv2.INTER_AREA) == 0
+        kept &= resize_mask(decode_image(file, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH) != 0, width, height)
     return kept

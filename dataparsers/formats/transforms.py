@@ -8,8 +8,6 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from dataparsers.formats.calibration import Calibration, rigid_pose
 from dataparsers.formats.capture import View
 from dataparsers.formats.distortion import Distortion
@@ -18,12 +16,11 @@ from dataparsers.formats.images import ImageSequence
 from dataparsers.formats.media import Media, open_media
 from dataparsers.formats.points import read_ply
 from dataparsers.formats.splits import apply_split
-from splatcore.camera import Camera, Lens
+from splatcore.camera import FLIP_GL, Camera, Lens
 
 Record = dict[str, Any]
 """An entry of `frames` on top of the file's global values, with `file_path` as a full path."""
 
-GL_TO_CV = np.diag([1.0, -1.0, -1.0])
 PINHOLE_MODELS = ("SIMPLE_PINHOLE", "PINHOLE", "SIMPLE_RADIAL", "RADIAL", "OPENCV")
 DISTORTION_PARAMS = ("k1", "k2", "k3", "k4", "p1", "p2")
 # Poses that agree to this many decimals belong to one fixed camera.
@@ -62,7 +59,7 @@ def read_view(root: Path, name: str, track: list[Record]) -> View:
     ):
         raise ValueError(f"the lens or mask of {name} changes over time; each camera must keep one")
     pose = rigid_pose(first["transform_matrix"], name)
-    rotation = GL_TO_CV @ pose[:, :3].T
+    rotation = FLIP_GL @ pose[:, :3].T
     masks = (locate(root, first["mask_path"]),) if first.get("mask_path") else ()
     return View(name, Camera(lens, rotation, -rotation @ pose[:, 3]), media, distortion=distortion, mask_files=masks)
 

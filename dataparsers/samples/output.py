@@ -11,9 +11,8 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from dataparsers.formats.transforms import GL_TO_CV
 from dataparsers.samples.shapes import Vector
-from splatcore.camera import Camera, Lens
+from splatcore.camera import FLIP_GL, Camera, Lens
 from splatcore.errors import InputError
 
 MIN_CAMERAS = 5  # so that each held-out camera has a training camera on either side
@@ -53,7 +52,7 @@ def write_calibration(out: Path, cameras: Mapping[str, Camera], test: Iterable[i
     frames = []
     for file, camera in cameras.items():
         pose = np.eye(4)
-        pose[:3, :3], pose[:3, 3] = camera.rotation.T @ GL_TO_CV, camera.centre
+        pose[:3, :3], pose[:3, 3] = camera.rotation.T @ FLIP_GL, camera.centre
         frames.append({"file_path": file, "transform_matrix": pose.tolist()})
     lens = cameras[files[0]].lens
     # nerfstudio measures a panorama's focal lengths in pixels per half turn.

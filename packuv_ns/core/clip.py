@@ -8,6 +8,7 @@ import torch
 
 from packuv_ns.core.flow import Motion, MotionDetector
 from splatcore.photo import Photo, Points
+from splatcore.schedule import one_ahead
 from splatcore.targets import Target
 
 Frame = tuple[list[Target], list[Motion]]
@@ -30,13 +31,10 @@ class Clip:
             motions = [detector.advance(photo) for detector, photo in zip(detectors, photos, strict=True)]
             return [Target.of(photo).to(device) for photo in photos], motions
 
-        return (map if device.type == "cpu" else _one_ahead)(prepare, self.frames[1:])
+        return (map if device.type == "cpu" else _map_in_background)(prepare, self.frames[1:])
 
 
-def _one_ahead(prepare: Callable[[int], Frame], indices: range) -> Iterator[Frame]:
+def _map_in_background(prepare: Callable[[int], Frame], indices: range) -> Iterator[Frame]:
     with ThreadPoolExecutor(1) as pool:
-        pending = [pool.submit(prepare, index) for index in indices[:1]]
-        for position in range(len(indices)):
-            frame = pending.pop().result()
-            pending += [pool.submit(prepare, index) for index in indices[position + 1 : position + 2]]
-            yield frame
+        for future in one_ahead(pool.submit(prepare, index) for index in indices):
+            yield future.result()

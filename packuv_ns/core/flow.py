@@ -18,7 +18,7 @@ MARGIN = 2  # pixels of dilation
 
 
 def _grey(photo: Photo) -> np.ndarray:
-    return cv2.cvtColor(photo.shrunk((photo.pixels.size / 3 / FLOW_PIXELS) ** 0.5).pixels, cv2.COLOR_RGB2GRAY)
+    return cv2.cvtColor(photo.within(FLOW_PIXELS).pixels, cv2.COLOR_RGB2GRAY)
 
 
 def optical_flow(before: Photo, after: Photo) -> Float[np.ndarray, "height width 2"]:

@@ -9,7 +9,7 @@ FEATURES, OFFSETS = 32, 10
 WIDTHS = (FEATURES, 3 * OFFSETS + 6)
 """A row is a feature, then the shape: offsets P, the log of their scaling l, and the log of the largest size."""
 FEATURE, OFFSET = slice(0, FEATURES), slice(FEATURES, FEATURES + 3 * OFFSETS)
-LOG_SCALING, LOG_SCALES = slice(OFFSET.stop, OFFSET.stop + 3), slice(OFFSET.stop, None)
+LOG_SCALES = slice(OFFSET.stop, None)
 STATISTICS = {"pull": (OFFSETS,), "coverage": (OFFSETS,), "opacity": (), "views": ()}
 
 

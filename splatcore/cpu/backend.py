@@ -25,8 +25,8 @@ def _blend(
 ) -> tuple[Images, Any]:
     tiles, planar = tiling(lens, footprints.device), not lens.panoramic
     wanted = np.ones(tiles.boxes.shape[:2], bool) if region is None else region.numpy()
-    bins = bin_splats(footprints.numpy(), rectangles.numpy(), tiles.boxes.numpy(), wanted, planar)
-    lists = (bins.starts, bins.splats, *_arrays(tiles.columns, tiles.rows))
+    starts, splats = bin_splats(footprints.numpy(), rectangles.numpy(), tiles.boxes.numpy(), wanted, planar)
+    lists = (starts, splats, *_arrays(tiles.columns, tiles.rows))
     rgb, geometry = (footprints.new_empty(planes, lens.height, lens.width) for planes in (3, 2))
     blend.forward(planar)(
         footprints.numpy(), *lists, np.array(background, np.float32), *_arrays(rgb, geometry), threads()

@@ -1,7 +1,5 @@
 """The rasterizer's second stage: a list of splats for each tile, nearest first."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from jaxtyping import Bool, Float, Int
 from numba import prange
@@ -14,23 +12,17 @@ RADIX_BITS = 11
 SPLAT_COST = 4  # the work of visiting a splat, in tiles tested
 
 
-@dataclass(frozen=True)
-class Bins:
-    starts: Int[np.ndarray, "tiles_and_one"]
-    splats: Int[np.ndarray, "pairs"]
-    """Tile t draws `splats[starts[t]:starts[t + 1]]`."""
-
-
 def bin_splats(
     footprints: Float[np.ndarray, "n 16"],
     rectangles: Float[np.ndarray, "n 4"],
     boxes: Float[np.ndarray, "down across 6"],
     wanted: Bool[np.ndarray, "down across"],
     planar: bool,
-) -> Bins:
+) -> tuple[Int[np.ndarray, "tiles_and_one"], Int[np.ndarray, "pairs"]]:
+    """Tile t draws `splats[starts[t]:starts[t + 1]]`."""
     order, work = _sort(footprints.view(np.uint32), rectangles)
     shares = np.searchsorted(work, np.linspace(0, work[-1], threads() + 1))
-    return Bins(*_bin(footprints, rectangles, order, work, shares, boxes, wanted, planar))
+    return _bin(footprints, rectangles, order, work, shares, boxes, wanted, planar)
 
 
 @serial_kernel

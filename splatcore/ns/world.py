@@ -15,10 +15,9 @@ from jaxtyping import Float
 from nerfstudio.cameras.cameras import Cameras, CameraType
 from torch import Tensor
 
-from splatcore.camera import Camera, Lens, upright_axes
+from splatcore.camera import FLIP_GL, Camera, Lens, upright_axes
 from splatcore.errors import InputError
 
-_FLIP = np.diag([1.0, -1.0, -1.0])  # between OpenCV's and OpenGL's camera axes
 # The viewer opens looking along (−1, −1), so a rig's mean heading is turned that way.
 _TURN = np.array([[-1, -1, 0], [1, -1, 0], [0, 0, 2**0.5]]) / 2**0.5
 
@@ -46,7 +45,7 @@ class ViewerWorld:
 
     def to_nerfstudio(self, cameras: Sequence[Camera]) -> Cameras:
         poses = [
-            np.column_stack([self.axes @ c.rotation.T @ _FLIP, self.scale * self.axes @ (c.centre - self.centre)])
+            np.column_stack([self.axes @ c.rotation.T @ FLIP_GL, self.scale * self.axes @ (c.centre - self.centre)])
             for c in cameras
         ]
         lenses = [camera.lens for camera in cameras]
@@ -70,5 +69,5 @@ class ViewerWorld:
         else:
             raise InputError(f"{kind.name.lower()} cameras cannot be rendered: use perspective or equirectangular.")
         pose = camera.camera_to_worlds.reshape(-1, 4)[:3].cpu().double().numpy()
-        rotation = (self.axes.T @ pose[:, :3] @ _FLIP).T
+        rotation = (self.axes.T @ pose[:, :3] @ FLIP_GL).T
         return Camera(lens, rotation, -rotation @ (self.axes.T @ pose[:, 3] / self.scale + self.centre))
