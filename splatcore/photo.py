@@ -23,6 +23,8 @@ class Photo:
     camera: Camera
     pixels: UInt8[np.ndarray, "height width 3"]
     mask: Bool[np.ndarray, "height width"] | None = None
+    depth: Float[np.ndarray, "height width"] | None = None
+    """Float32, as `Camera.project` measures it, in world units. It is 0 where unknown."""
 
     def shrunk(self, factor: float) -> Photo:
         """The photo with each side divided by `factor`."""
@@ -31,7 +33,8 @@ class Photo:
         size = (max(1, round(self.camera.lens.width / factor)), max(1, round(self.camera.lens.height / factor)))
         pixels = cv2.resize(self.pixels, size, interpolation=cv2.INTER_AREA)
         mask = None if self.mask is None else resize_mask(self.mask, *size)
-        return Photo(self.camera.resized(*size), pixels, mask)
+        depth = None if self.depth is None else cv2.resize(self.depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        return Photo(self.camera.resized(*size), pixels, mask, depth)
 
     def within(self, pixels: int) -> Photo:
         """The photo shrunk to about this many pixels, if it has more."""
