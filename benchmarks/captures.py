@@ -21,6 +21,8 @@ CASES = {
     "steak": ("packuv", "steak", ""),
     "basketball-10": ("packuv", "basketball", "packuv-data --frames 0:10"),
     "basketball": ("packuv", "basketball", ""),
+    "steak-standard": ("packuv", "steak", "--effort standard"),
+    "basketball-standard": ("packuv", "basketball", "--effort standard"),
     "flat-short": ("padgs", "flat", "--max-num-iterations 300 padgs-data --downscale-factor 2"),
     "flat": ("padgs", "flat", "padgs-data --downscale-factor 2"),
 }
@@ -33,7 +35,7 @@ def timed(program: str, *arguments: object, log: Path) -> str:
     if status:
         sys.exit(f"ns-{program} failed:\n{log.read_text()[-3000:]}")
     wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    return f"ns-{program} {wall:.0f} s, {cpu:.0f} CPU s, {usage.ru_maxrss / 2**20:.1f} GiB"
+    return f"ns-{program} {wall:.0f} s, {cpu:.0f} CPU s, {usage.ru_maxrss / 2**20:.2f} GiB"
 
 
 def main(data: Path, /, only: tuple[str, ...] = tuple(CASES), output: Path = Path("outputs")) -> None:
@@ -43,14 +45,15 @@ def main(data: Path, /, only: tuple[str, ...] = tuple(CASES), output: Path = Pat
         method, capture, options = CASES[name]
         run, log = output / capture / method / name, output / f"{name}.log"
         shutil.rmtree(run, ignore_errors=True)
-        place = ["--data", data / capture, "--output-dir", output, "--timestamp", name, "--effort", "draft"]
+        place = ["--data", data / capture, "--output-dir", output, "--timestamp", name]
+        place += [] if "--effort" in options else ["--effort", "draft"]
         parts = [timed("train", method, *place, *options.split(), log=log)]
         parts += [timed("eval", "--load-config", run / "config.yml", "--output-path", run / "scores.json", log=log)]
         scores = json.loads((run / "scores.json").read_text())["results"]
         parts += [f"{key} {scores[key]:.3f}" for key in ("psnr", "psnr_moving", "ssim") if key in scores]
         if later := json.loads((run / "report.json").read_text()).get("frames", [])[1:]:
             seconds, size = (statistics.mean(frame[key] for frame in later) for key in ("seconds", "bytes"))
-            parts += [f"later frames {seconds:.1f} s and {size / 1e6:.2f} MB"]
+            parts += [f"later frames {seconds:.1f} s and {size / 1e6:.3f} MB"]
         print(f"{name}: {'; '.join(parts)}", flush=True)
 
 

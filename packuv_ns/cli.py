@@ -2,7 +2,12 @@
 
 from splatcore.cli import dispatch
 
-COMMANDS: dict[str, tuple[str, str]] = {}
+COMMANDS: dict[str, tuple[str, str]] = {
+    "info": ("packuv_ns.commands.info:info", "Describe a scene.mkv."),
+    "transcode": ("packuv_ns.commands.transcode:transcode", "Write a scene.mkv with another codec, or smaller."),
+    "export": ("packuv_ns.commands.export:export", "Write frames as PLY, compressed PLY, SPZ or atlas PNG files."),
+    "import": ("packuv_ns.commands.pack:pack", "Pack a sequence of PLY files into a scene.mkv."),
+}
 
 
 def main() -> None:

@@ -68,11 +68,16 @@ def rasterize(
     return Picture(*_Blend.apply(splats.footprints, splats.tiles, lens, background, region))
 
 
-def gather(splats: Splats, lens: Lens, image: Float[Tensor, "3 height width"]) -> Usage:
+def gather(
+    splats: Splats,
+    lens: Lens,
+    image: Float[Tensor, "3 height width"],
+    region: Bool[Tensor, "down across"] | None = None,
+) -> Usage:
     """Rendering's transpose: `colour` is Σ blending weight · image over each splat's pixels."""
     footprints = splats.footprints.detach().requires_grad_()
     with torch.enable_grad():
-        picture = rasterize(Splats(footprints, splats.tiles), lens)
+        picture = rasterize(Splats(footprints, splats.tiles), lens, region=region)
     return Usage(torch.autograd.grad(picture.rgb, footprints, image)[0])
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import groupby
 
@@ -31,16 +31,24 @@ class Target:
     camera: Camera
     pixels: UInt8[Tensor, "height width 3"]
     mask: Bool[Tensor, "height width"] | None
+    depth: Float[Tensor, "height width"] | None = None
 
     @staticmethod
     def of(photo: Photo) -> Target:
-        return Target(
-            photo.camera, torch.as_tensor(photo.pixels), None if photo.mask is None else torch.as_tensor(photo.mask)
-        )
+        mask, depth = (None if part is None else torch.as_tensor(part) for part in (photo.mask, photo.depth))
+        return Target(photo.camera, torch.as_tensor(photo.pixels), mask, depth)
 
     def to(self, device: torch.device) -> Target:
-        mask = None if self.mask is None else self.mask.to(device, non_blocking=True)
-        return Target(self.camera, self.pixels.to(device, non_blocking=True), mask)
+        mask, depth = (None if part is None else part.to(device, non_blocking=True) for part in (self.mask, self.depth))
+        return Target(self.camera, self.pixels.to(device, non_blocking=True), mask, depth)
+
+    def cut(self, rows: slice, columns: slice) -> Target:
+        """A window, as a photo in its own right. A panorama must keep all its columns."""
+        pixels, lens = self.pixels[rows, columns].contiguous(), self.camera.lens
+        height, width, _ = pixels.shape
+        lens = replace(lens, width=width, height=height, cx=lens.cx - columns.start, cy=lens.cy - rows.start)
+        mask, depth = (None if part is None else part[rows, columns].contiguous() for part in (self.mask, self.depth))
+        return Target(replace(self.camera, lens=lens), pixels, mask, depth)
 
     def rgb(self) -> Float[Tensor, "3 height width"]:
         return self.pixels.permute(2, 0, 1) / 255

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
+from torch.nn.functional import max_pool2d
 
 from splatcore.camera import Lens
 from splatcore.constants import TILE
@@ -42,6 +43,12 @@ def tiling(lens: Lens, device: torch.device) -> Tiling:
         np.dstack([high + low, high - low]) / 2,
     )
     return Tiling(*(torch.from_numpy(part).contiguous().to(device, non_blocking=True) for part in parts))
+
+
+def tiles_near(mask: Bool[Tensor, "height width"], margin: int = 0) -> Bool[Tensor, "down across"]:
+    """The tiles within `margin` pixels of the mask."""
+    down, across = (-(-side // TILE) for side in mask.shape)
+    return max_pool2d(mask[None].float(), TILE + 2 * margin, TILE, margin, ceil_mode=True)[0, :down, :across] > 0
 
 
 def tile_pixels(region: Bool[Tensor, "down across"], lens: Lens) -> Bool[Tensor, "height width"]:

@@ -1,10 +1,12 @@
-"""A camera rig's videos, with a fast ball, a slow crate, and a lantern that is lowered into view."""
+"""A camera rig's videos, with a fast ball, a slow crate, and a lantern."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import Literal
 
 import av
 import numpy as np
@@ -15,10 +17,11 @@ from jaxtyping import UInt8
 from dataparsers.samples.furniture import HEIGHT, WALNUT, furnished_room
 from dataparsers.samples.output import aimed, create_folder, for_each_camera, held_out, write_calibration
 from dataparsers.samples.shapes import Paint, Vector, ball, box, rod
-from dataparsers.samples.tracer import Exposure
+from dataparsers.samples.tracer import LAMP_LIGHT, Exposure
 from splatcore.camera import Camera, Lens
 from splatcore.errors import InputError
 
+Story = Literal["enter", "leave", "light", "still"]
 FPS = 30
 # At this small size, halving the colour resolution would blur every edge.
 PIXEL_FORMAT = "yuv444p"
@@ -48,6 +51,7 @@ def write_rig(
     width: int = 320,
     height: int = 180,
     seed: int = 0,
+    story: Story = "enter",
 ) -> None:
     """Write videos from an arc of cameras, with poses and no points.
 
@@ -58,6 +62,8 @@ def write_rig(
         width: In pixels.
         height: In pixels.
         seed: Chooses the textures.
+        story: What happens a third of the way in. enter: the lantern is lowered into view. leave: it is hoisted
+            out, and the crate vanishes. light: the lamp is switched on. still: nothing, and nothing moves.
     """
     if min(frames, width, height) < 1:
         raise InputError(f"a rig needs a positive length and size, not {frames} frames of {width}×{height}")
@@ -68,11 +74,16 @@ def write_rig(
     for index, angle in enumerate(np.linspace(-ARC / 2, ARC / 2, cameras)):
         centre = (ARC_RADIUS * math.sin(angle), -ARC_RADIUS * math.cos(angle), CAMERA_HEIGHTS[index % 2])
         rig[f"videos/cam{index:02d}.mp4"] = aimed(lens, centre, TARGET)
-    still, moving = furnished_room() + props(), [moving_shapes(frame, frames) for frame in range(frames)]
+    still = furnished_room() + props()
 
     def film(file: str, camera: Camera) -> None:
-        stage = Exposure.blank(camera).with_shapes(still, seed)
-        write_video(out / file, lens, (stage.with_shapes(shapes, seed).picture() for shapes in moving))
+        stage = lru_cache(1)(partial(Exposure.blank(camera).with_shapes, still, seed))
+
+        def picture(frame: int) -> UInt8[np.ndarray, "height width 3"]:
+            lamp = 0.0 if story == "light" and frame <= frames // 3 else LAMP_LIGHT
+            return stage(lamp).with_shapes(moving_shapes(frame, frames, story), seed, lamp).picture()
+
+        write_video(out / file, lens, map(picture, range(frames)))
 
     for_each_camera(film, rig)
     write_calibration(out, rig, test)
@@ -96,14 +107,17 @@ def ball_centre(frame: int) -> Vector:
     return to_and_fro(BALL_SPEED * frame + 0.3, BALL_REACH), -0.4, BALL_RADIUS + 4 * BOUNCE_HEIGHT * phase * (1 - phase)
 
 
-def moving_shapes(frame: int, frames: int) -> list[np.ndarray]:
-    crate = -to_and_fro(CRATE_SPEED * frame, 0.4)
-    lantern = max(LANTERN_LOWEST, LANTERN_HIDDEN - LANTERN_SPEED * max(0, frame - frames // 3))
+def moving_shapes(frame: int, frames: int, story: Story) -> list[np.ndarray]:
+    """The ball, the crate, the lantern and its cord."""
+    frame = 0 if story == "still" else frame
+    crate, hoisted = -to_and_fro(CRATE_SPEED * frame, 0.4), LANTERN_SPEED * max(0, frame - frames // 3)
+    lantern = {"enter": max(LANTERN_LOWEST, LANTERN_HIDDEN - hoisted), "leave": LANTERN_LOWEST + 2 * hoisted}
+    height, floor = lantern.get(story, LANTERN_LOWEST), -HEIGHT if story == "leave" and hoisted else 0
     return [
         ball(ball_centre(frame), BALL_RADIUS, BALL),
-        box((crate - 0.17, -0.05, 0), (crate + 0.17, 0.29, 0.32), CRATE),
-        ball((0.3, 0.1, lantern), LANTERN_RADIUS, LANTERN),
-        rod((0.3, 0.1, lantern), (0.3, 0.1, lantern + HEIGHT), 0.012, WALNUT),
+        box((crate - 0.17, -0.05, floor), (crate + 0.17, 0.29, floor + 0.32), CRATE),
+        ball((0.3, 0.1, height), LANTERN_RADIUS, LANTERN),
+        rod((0.3, 0.1, height), (0.3, 0.1, height + HEIGHT), 0.012, WALNUT),
     ]
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from jaxtyping import Float, UInt8
+from jaxtyping import Bool, Float, UInt8
 
 from dataparsers.samples.intersect import along, dot, first_hit, kernel, surface_normal, unit, vector
 from dataparsers.samples.shapes import Vector
@@ -38,11 +38,17 @@ class Exposure:
         x, y, z = camera.centre.tolist()
         return Exposure((x, y, z), rays, np.full(rays.shape[:2], np.inf), np.zeros(rays.shape, np.float32))
 
-    def with_shapes(self, shapes: Sequence[np.ndarray], seed: int) -> Exposure:
+    def with_shapes(self, shapes: Sequence[np.ndarray], seed: int, lamp: float = LAMP_LIGHT) -> Exposure:
         """Add a layer of shapes. Shadows stay within a layer, so what stands still is traced only once."""
         result = replace(self, distances=self.distances.copy(), colours=self.colours.copy())
-        trace(np.stack(shapes), seed, self.origin, self.rays, result.distances, result.colours)
+        trace(np.stack(shapes), seed, lamp, self.origin, self.rays, result.distances, result.colours)
         return result
+
+    def covered(self) -> Bool[np.ndarray, "height width"]:
+        """The pixels in which at least half the rays met something."""
+        rows, columns = self.distances.shape
+        hits = np.isfinite(self.distances).reshape(rows // SUBPIXELS, SUBPIXELS, columns // SUBPIXELS, SUBPIXELS)
+        return np.asarray(hits.mean((1, 3)) >= 0.5)
 
     def picture(self) -> UInt8[np.ndarray, "height width 3"]:
         mean = cv2.resize(self.colours, None, fx=1 / SUBPIXELS, fy=1 / SUBPIXELS, interpolation=cv2.INTER_AREA)
@@ -57,6 +63,7 @@ def to_bytes(colours: Float[np.ndarray, "... 3"]) -> UInt8[np.ndarray, "... 3"]:
 def trace(
     shapes: np.ndarray,
     seed: int,
+    lamp: float,
     origin: Vector,
     rays: Float[np.ndarray, "rows columns 3"],
     distances: Float[np.ndarray, "rows columns"],
@@ -70,7 +77,7 @@ def trace(
                 continue
             shape, point = shapes[index], along(origin, ray, distance)
             local = along(point, vector(shape["centre"]), -1.0)
-            light = light_at(shapes, point, surface_normal(local, vector(shape["extent"]), shape["radius"]))
+            light = light_at(shapes, lamp, point, surface_normal(local, vector(shape["extent"]), shape["radius"]))
             colour = albedo(shape, local, 4 * (seed * len(shapes) + index))
             distances[row, column] = distance
             for channel in range(3):
@@ -78,9 +85,9 @@ def trace(
 
 
 @kernel
-def light_at(shapes: np.ndarray, point: Vector, normal: Vector) -> float:
+def light_at(shapes: np.ndarray, lamp: float, point: Vector, normal: Vector) -> float:
     to_lamp = along(LAMP, point, -1.0)
     direction, reach = unit(to_lamp), math.sqrt(dot(to_lamp, to_lamp))
     facing = dot(normal, direction)
     lit = facing > 0 and first_hit(shapes, along(point, normal, SHADOW_OFFSET), direction, reach)[0] < 0
-    return AMBIENT_LIGHT + SKY_LIGHT * normal[2] + LAMP_LIGHT * facing * lit
+    return AMBIENT_LIGHT + SKY_LIGHT * normal[2] + lamp * facing * lit

@@ -1,20 +1,20 @@
-"""One frame's Gaussians as planes of bytes, a texel for each slot. `docs/format.md` lists the planes."""
+"""Between Gaussians and the texels of an atlas, one for each occupied slot. `docs/format.md` lists the planes."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
+import msgspec
 import numpy as np
 import torch
-from jaxtyping import Float, Int, UInt8
+from jaxtyping import Float, Int, UInt16
 from torch import Tensor
 
-from packuv_ns.core.quantizer import POSITION_CODES, Quantizer
+from packuv_ns.core.quantizer import Quantizer
 from packuv_ns.core.uv_grid import UVGrid
-from splatcore.gaussians import LOGIT, Gaussians
-
-Atlas = UInt8[np.ndarray, "planes rows columns"]
-OPACITY_PLANE = LOGIT + 3  # Position takes three more planes than columns.
+from packuv_ns.core.video.header import VERSION, Grid, Header, Ranges
+from packuv_ns.core.video.texels import OPACITY, Texels
+from splatcore.gaussians import Gaussians
 
 
 @dataclass(frozen=True)
@@ -24,26 +24,35 @@ class Packing:
     quantizer: Quantizer
     grid: UVGrid
 
-    @property
-    def shape(self) -> tuple[int, int, int]:
-        return 6 + len(self.quantizer.low), self.grid.pyramid.rows, self.grid.pyramid.atlas_width
+    @staticmethod
+    def of(header: Header) -> Packing:
+        return Packing(Quantizer(**msgspec.to_builtins(header.quantizer)), UVGrid(**msgspec.to_builtins(header.grid)))
 
-    def pack(self, codes: Float[Tensor, "n columns"], slots: Int[Tensor, "n"]) -> Atlas:
+    def header(self, capacity: int, fps: float, first_frame: int, near: float) -> Header:
+        ranges, grid = Ranges(**asdict(self.quantizer)), Grid(**asdict(self.grid))
+        return Header(VERSION, fps, first_frame, near, ranges, grid, min(capacity, self.grid.pyramid.slot_count))
+
+    def pack(self, codes: Float[Tensor, "n columns"], slots: Int[Tensor, "n"]) -> Texels:
         """An opacity code of 0 marks an empty slot. Such a Gaussian is too faint to draw, and must be pruned first."""
-        codes, slots = codes.cpu(), slots.cpu()
-        if not (codes[:, LOGIT] > 0).all() or (slots < 0).any() or len(slots.unique()) < len(slots):
+        slots, order = slots.sort()
+        texels = self.texels(codes[order].cpu().numpy().astype(np.uint16), slots.int().cpu().numpy())
+        if not texels.codes[:, OPACITY].all() or (np.diff(texels.slots, prepend=-1) <= 0).any():
             raise ValueError("Every Gaussian needs a slot of its own and an opacity code above zero.")
-        position = codes[:, :3].int()
-        position[:, :2] = (position[:, :2] - self.grid.corners[slots]) % POSITION_CODES
-        texels = torch.cat([(position >> 8).byte(), position.byte(), codes[:, 3:].byte()], 1)
-        atlas = np.zeros(self.shape, np.uint8)
-        atlas.reshape(len(atlas), -1)[:, slots.numpy()] = texels.T.numpy()
-        return atlas
+        return texels
 
-    def unpack(self, atlas: Atlas, device: torch.device | str) -> Gaussians:
+    def unpack(self, texels: Texels, device: torch.device | str = "cpu") -> Gaussians:
         """The Gaussians in the order of their slots."""
-        slots = np.flatnonzero(atlas[OPACITY_PLANE])
-        texels = torch.from_numpy(atlas.reshape(len(atlas), -1).take(slots, 1)).T.int()
-        position = texels[:, :3] << 8 | texels[:, 3:6]
-        position[:, :2] = (position[:, :2] + self.grid.corners[slots]) % POSITION_CODES
-        return self.quantizer.decode(torch.cat([position, texels[:, 6:]], 1).to(device).float())
+        return self.quantizer.decode(torch.from_numpy(self.codes(texels).astype(np.float32)).to(device))
+
+    def texels(self, codes: UInt16[np.ndarray, "n columns"], slots: Int[np.ndarray, "n"]) -> Texels:
+        """A texel holds θ and φ from its slot's corner, modulo 65536."""
+        return Texels(slots, self._shifted(codes, slots, np.subtract))
+
+    def codes(self, texels: Texels) -> UInt16[np.ndarray, "n columns"]:
+        return self._shifted(texels.codes, texels.slots, np.add)
+
+    def _shifted(self, codes: np.ndarray, slots: np.ndarray, shift: np.ufunc) -> np.ndarray:
+        codes, corners = codes.copy(), self.grid.corners.take(slots, 0)
+        for angle in range(2):
+            codes[:, angle] = shift(codes[:, angle], corners[:, angle])
+        return codes

@@ -1,4 +1,4 @@
-"""A clip's frames as fitting wants them: on the device, with their motion."""
+"""A clip's frames as fitting wants them: a few at a time, with their motion."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -6,35 +6,49 @@ from dataclasses import dataclass
 
 import torch
 
-from packuv_ns.core.flow import Motion, MotionDetector
+from packuv_ns.core.flow import Estimator
+from packuv_ns.core.motion import Motion, MotionDetector
 from splatcore.photo import Photo, Points
 from splatcore.schedule import one_ahead
-from splatcore.targets import Target
 
-Frame = tuple[list[Target], list[Motion]]
+
+@dataclass(frozen=True)
+class Frame:
+    index: int
+    photos: Sequence[Photo]
+    motions: Sequence[Motion]
+
+    @staticmethod
+    def after(detectors: Sequence[MotionDetector], index: int, photos: Sequence[Photo]) -> "Frame":
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            return Frame(index, photos, list(pool.map(MotionDetector.advance, detectors, photos)))
 
 
 @dataclass(frozen=True)
 class Clip:
-    photos: Callable[[int], Sequence[Photo]]
-    """The training photos of a frame. Frames are asked for once each, in order."""
+    cameras: Sequence[Callable[[int], Photo]]
+    """Each training camera's photo of a frame. Only the first camera is ever asked out of order."""
     frames: range
     fps: float
     points: Points | None
 
-    def later_frames(self, first: Sequence[Photo], device: torch.device) -> Iterator[Frame]:
-        """While a GPU fits one frame, a thread prepares the next. A CPU has no cores to spare for that."""
-        detectors = [MotionDetector(photo, device) for photo in first]
+    def photos(self, index: int) -> list[Photo]:
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            return list(pool.map(lambda camera: camera(index), self.cameras))
+
+    def following(
+        self, first: Sequence[Photo], indices: Sequence[int], flow: Estimator, device: torch.device
+    ) -> Iterator[Frame]:
+        """While a GPU fits one frame, threads prepare the next. A CPU has no cores to spare for that."""
+        detectors = [MotionDetector(photo, flow, device) for photo in first]
 
         def prepare(index: int) -> Frame:
-            photos = self.photos(index)
-            motions = [detector.advance(photo) for detector, photo in zip(detectors, photos, strict=True)]
-            return [Target.of(photo).to(device) for photo in photos], motions
+            return Frame.after(detectors, index, self.photos(index))
 
-        return (map if device.type == "cpu" else _map_in_background)(prepare, self.frames[1:])
+        return (map if device.type == "cpu" else _map_in_background)(prepare, indices)
 
 
-def _map_in_background(prepare: Callable[[int], Frame], indices: range) -> Iterator[Frame]:
+def _map_in_background(prepare: Callable[[int], Frame], indices: Sequence[int]) -> Iterator[Frame]:
     with ThreadPoolExecutor(1) as pool:
         for future in one_ahead(pool.submit(prepare, index) for index in indices):
             yield future.result()

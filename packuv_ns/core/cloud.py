@@ -13,22 +13,25 @@ from splatcore.rasterizer import Usage
 from splatcore.table import RowTable
 
 MIN_OPACITY = 0.02
-MIN_COVERAGE = 0.3  # pixels, summed over the cameras
+MIN_PRESENCE = 0.3  # pixels, summed over the cameras
 USAGE = ("pull", "coverage", "views")
 
 
 class Cloud:
-    """A `RowTable` whose columns are `codes`, `slot`, and `pull`, `coverage` and `views` since the last growth."""
+    """A `RowTable` whose columns are `codes`, `slot`, `presence`, and the `USAGE` since the last growth.
 
-    def __init__(self, packing: Packing, table: RowTable) -> None:
-        self.packing, self.table = packing, table
+    Presence is a Gaussian's coverage summed over the cameras, as of the last frame that fitted it.
+    """
+
+    def __init__(self, packing: Packing, table: RowTable, lpo: bool = True) -> None:
+        self.packing, self.table, self.lpo = packing, table, lpo
         self.steps = 0  # that the usage columns cover
 
     @staticmethod
     def rows(packing: Packing, masters: Float[Tensor, "n columns"]) -> RowTable:
         """Table rows for Gaussians that have no slots yet."""
         masters, codes = packing.quantizer.confine(masters)
-        statistics = {name: masters.new_zeros(len(masters)) for name in USAGE}
+        statistics = {name: masters.new_zeros(len(masters)) for name in (*USAGE, "presence")}
         return RowTable.of(
             masters, codes=codes, slot=torch.full((len(masters),), NO_SLOT, device=masters.device), **statistics
         )
@@ -36,9 +39,13 @@ class Cloud:
     def __len__(self) -> int:
         return len(self.table)
 
-    def gaussians(self) -> Gaussians:
-        """What the renderer sees, and what the file will hold."""
-        return self.packing.quantizer.decode(self.table["codes"])
+    def gaussians(self, table: RowTable | None = None) -> Gaussians:
+        """What the renderer sees of these rows, or another table's. With LPO, it is what the file will hold."""
+        table = self.table if table is None else table
+        return self.packing.quantizer.decode(table["codes"]) if self.lpo else Gaussians(table.values.detach())
+
+    def add(self, masters: Float[Tensor, "n columns"]) -> None:
+        self.table = self.table.extended(self.rows(self.packing, masters))
 
     def learn(self, gradient: Float[Tensor, "n columns"], usage: Usage, rates: Float[Tensor, "columns"]) -> None:
         """One step for the Gaussians that the view showed, from the gradient at `gaussians()`."""
@@ -61,6 +68,10 @@ class Cloud:
         self.table = table.select(unsplit).extended(children)
         self.forget_usage()
 
+    def measure_presence(self, cameras: int) -> None:
+        if self.steps >= cameras > 0:
+            self.table.columns["presence"] = self.table["coverage"] * (cameras / self.steps)
+
     def forget_usage(self) -> None:
         self.steps = 0
         for name in USAGE:
@@ -73,9 +84,9 @@ class Cloud:
     def _quantize(self) -> None:
         self.table.columns["values"], self.table.columns["codes"] = self.packing.quantizer.confine(self.table.values)
 
-    def prune_unused(self, cameras: int) -> None:
+    def prune_unused(self, cameras: int, least: float = MIN_PRESENCE) -> None:
         """Also drop those that all but never showed, which needs each of the `cameras` to have had a step."""
-        self.table = self.table.select(self.table["coverage"] > MIN_COVERAGE * self.steps / cameras)
+        self.table = self.table.select(self.table["coverage"] > least * self.steps / cameras)
         self.prune()
 
     def prune(self) -> None:
@@ -85,10 +96,11 @@ class Cloud:
         keep &= self.table["codes"][:, 2] < POSITION_CODES - 1
         self.table = self.table.select(keep)
 
-    def settle(self, reserved: Tensor | None = None) -> int:
+    def settle(self, reserved: Tensor | None = None, rehome: bool = False) -> int:
         """Max-K pruning, around the `reserved` slots of other Gaussians. Returns how many it removed."""
         grid, table = self.packing.grid, self.table
         opacity = Gaussians(table.values).logits
-        table.columns["slot"] = allocate(grid.pyramid, grid.cells(table["codes"]), opacity, table["slot"], reserved)
+        cells = grid.cells(table["codes"])
+        table.columns["slot"] = allocate(grid.pyramid, cells, opacity, table["slot"], reserved, rehome)
         self.table = table.select(table["slot"] != NO_SLOT)
         return len(table) - len(self.table)

@@ -18,7 +18,7 @@ from splatcore.gaussians import Gaussians
 from splatcore.photo import Photo, Points
 from splatcore.schedule import decayed, growth_rounds
 from splatcore.seeding import seed
-from splatcore.targets import Target, schedule_targets
+from splatcore.targets import schedule_targets
 
 RATES = Rates(position=(1.5e-3, 5e-5), scale=0.1, rotation=0.04, opacity=0.12, colour=0.012, final_share=0.2)
 SEED_SHARE = 0.4  # of the budget
@@ -26,12 +26,14 @@ SEED_SHARE = 0.4  # of the budget
 SEED_SIZE, SEED_OPACITY = 1.8, 0.7  # The size is times the gap between seeds.
 STEREO_PIXELS = 12_000
 GAUSSIANS_PER_STEP = 45  # A short fit cannot make use of more.
+SHORT_FIT = 1_500  # steps. Beyond it, the scene grows only as their square root, or each Gaussian would get no more.
 EXPOSURE_RATES = (0.01, 0.001)
 
 
-def budget(photos: Sequence[Photo | Target], plan: Plan) -> int:
+def budget(photos: Sequence[Photo], plan: Plan) -> int:
     pixels = max(photo.camera.lens.width * photo.camera.lens.height for photo in photos)
-    return max(2_000, int(min(pixels, GAUSSIANS_PER_STEP * plan.first_frame_steps)))
+    useful = GAUSSIANS_PER_STEP * min(plan.first_frame_steps, (SHORT_FIT * plan.first_frame_steps) ** 0.5)
+    return max(2_000, int(min(pixels, useful)))
 
 
 def seed_scene(photos: Sequence[Photo], points: Points | None, plan: Plan, device: torch.device) -> Scene:
@@ -39,9 +41,9 @@ def seed_scene(photos: Sequence[Photo], points: Points | None, plan: Plan, devic
     seeds = seed(photos, points, int(SEED_SHARE * count), STEREO_PIXELS, device)
     start = Gaussians.spheres(seeds.positions, seeds.spacing * SEED_SIZE, seeds.colours, SEED_OPACITY, plan.sh_degree)
     quantizer = Quantizer.around([photo.camera for photo in photos], seeds.positions, seeds.distance, plan.sh_degree)
-    packing = Packing(quantizer, UVGrid.fitted(quantizer.encode(start.rows), count))
-    cloud = Cloud(packing, Cloud.rows(packing, start.rows.to(device)))
-    scene = Scene(cloud, Exposure(len(photos), device), seeds.distance, seeds.near)
+    packing = Packing(quantizer, UVGrid.fitted(quantizer.encode(start.rows), count, plan.grid_side))
+    cloud = Cloud(packing, Cloud.rows(packing, start.rows.to(device)), plan.lpo)
+    scene = Scene(cloud, Exposure(len(photos), device), seeds.distance, seeds.near, count, plan.uv_fitting)
     scene.cloud.prune()
     scene.settle()
     return scene
@@ -50,7 +52,7 @@ def seed_scene(photos: Sequence[Photo], points: Points | None, plan: Plan, devic
 def fit_first_frame(scene: Scene, photos: Sequence[Photo], plan: Plan) -> Iterator[Tensor]:
     """Yields each step's loss."""
     steps, cloud = plan.first_frame_steps, scene.cloud
-    rounds = growth_rounds(steps, len(photos), len(cloud), budget(photos, plan))
+    rounds = growth_rounds(steps, len(photos), len(cloud), scene.budget)
     for step, (index, target) in enumerate(schedule_targets(photos, steps, plan.seed, scene.device)):
         if step in rounds:
             cloud.prune_unused(len(photos))
@@ -59,3 +61,4 @@ def fit_first_frame(scene: Scene, photos: Sequence[Photo], plan: Plan) -> Iterat
             scene.settle()
         rates = RATES.at(step / steps, scene.distance, cloud.table.values.shape[1])
         yield scene.step(index, target, rates, decayed(*EXPOSURE_RATES, step / steps))
+    cloud.measure_presence(len(photos))

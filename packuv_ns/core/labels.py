@@ -1,57 +1,88 @@
 """Which Gaussians are dynamic.
 
-The paper calls a Gaussian dynamic if its ellipse touches the motion mask of any camera, which also
-takes the wall behind every performer. Here each camera votes with the Gaussian's blending weight,
-so a hidden Gaussian has no say, and one camera cannot outvote the many that see it stand still.
+The paper calls a Gaussian dynamic if its ellipse, Mahalanobis distance² ≤ 9, holds a pixel of any
+camera's motion mask. That union also takes the wall behind every performer. So by default each
+camera votes with the Gaussian's blending weight over its ellipse: a hidden Gaussian has no say, and
+one camera cannot outvote the many that see it stand still.
 """
 
+from __future__ import annotations
+
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
-from packuv_ns.core.flow import Motion
 from splatcore.camera import Camera
-from splatcore.gaussians import Gaussians
+from splatcore.constants import MIN_ALPHA, OPACITY
+from splatcore.gaussians import LOGIT, Gaussians
 from splatcore.neighbours import nearest_points
 from splatcore.projection import project
 from splatcore.rasterizer import gather
+from splatcore.tiles import tiles_near
 
+ELLIPSE = 9  # Mahalanobis distance²
+TRANSPARENT = 1e-9  # An opacity that hides nothing behind it.
 DYNAMIC_SHARE = 0.35  # of a Gaussian's visible weight that must lie in motion masks
 WITNESSES = 3  # cameras that must agree, unless the rig is very small
 NEIGHBOURS = 8
 
 
-@dataclass(frozen=True)
-class Sightings:
-    """What each camera saw happen where each Gaussian shows."""
+def witnesses_needed(cameras: int) -> int:
+    return max(1, min(WITNESSES, cameras // 2))
 
-    coverage: Float[Tensor, "cameras n"]
-    moving: Float[Tensor, "cameras n"]
-    """The part of the coverage that lies in the motion mask."""
-    flow: Float[Tensor, "cameras n 2"]
+
+def ellipse_test(gaussians: Gaussians, camera: Camera, near: float, mask: Bool[Tensor, "h w"]) -> Bool[Tensor, "n"]:
+    """The paper's test for one camera, through the rasterizer: each is drawn as far as its ellipse, and see-through."""
+    rows, opacity = gaussians.rows.clone(), MIN_ALPHA * math.exp(ELLIPSE / 2)
+    rows[:, LOGIT] = math.log(opacity / (1 - opacity))
+    splats = project(Gaussians(rows), camera, near)
+    splats.footprints[:, OPACITY] = TRANSPARENT
+    return gather(splats, camera.lens, mask.float().expand(3, -1, -1), tiles_near(mask)).colour[:, 0] > 0
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """What one camera saw happen to the Gaussians that show in its motion mask."""
+
+    rows: Int[Tensor, "m"]
+    coverage: Float[Tensor, "m"]
+    """In the tiles near the mask."""
+    moving: Float[Tensor, "m"]
+    """The part of the coverage that lies in the mask."""
+    flow: Float[Tensor, "m 2"]
     """The mean flow over that part, in pixels."""
 
     @staticmethod
-    def of(gaussians: Gaussians, cameras: Sequence[Camera], motions: Sequence[Motion], near: float) -> "Sightings":
-        coverage = gaussians.rows.new_empty(len(cameras), len(gaussians))
-        totals = coverage.new_empty(*coverage.shape, 3)
-        for index, (camera, motion) in enumerate(zip(cameras, motions, strict=True)):
-            image = torch.stack([motion.mask, motion.mask * motion.flow[..., 0], motion.mask * motion.flow[..., 1]])
-            usage = gather(project(gaussians, camera, near), camera.lens, image)
-            coverage[index], totals[index] = usage.coverage, usage.colour
-        return Sightings(coverage, totals[..., 0], totals[..., 1:] / totals[..., :1].clamp(min=1e-9))
+    def of(
+        gaussians: Gaussians, camera: Camera, near: float, mask: Bool[Tensor, "h w"], flow: Tensor | None
+    ) -> Sighting:
+        weight = mask.float()[None]
+        image = torch.cat([weight, weight.new_zeros(2, *mask.shape) if flow is None else weight * flow])
+        usage = gather(project(gaussians, camera, near), camera.lens, image, tiles_near(mask, 4))
+        rows = (usage.colour[:, 0] > 0).nonzero()[:, 0]
+        totals = usage.colour[rows]
+        return Sighting(rows, usage.coverage[rows], totals[:, 0], totals[:, 1:] / totals[:, :1].clamp(min=1e-9))
 
 
-def dynamic_labels(means: Float[Tensor, "n 3"], sightings: Sightings) -> Bool[Tensor, "n"]:
-    """Votes are shared among neighbours, so the plain middle of a moving object goes with its edges."""
-    share = sightings.moving.sum(0) / sightings.coverage.sum(0).clamp(min=1e-9)
-    witnesses = (sightings.moving > DYNAMIC_SHARE * sightings.coverage).sum(0)
-    dynamic = (share > DYNAMIC_SHARE) & (witnesses >= min(WITNESSES, len(sightings.moving) // 2))
+def vote(
+    means: Float[Tensor, "n 3"], presence: Float[Tensor, "n"], sightings: Sequence[Sighting], needed: int
+) -> Bool[Tensor, "n"]:
+    """`presence` is the coverage in all cameras, as last measured. The still parts of the pictures need no drawing.
+
+    Votes are shared among neighbours, so the plain middle of a moving object goes with its edges.
+    """
+    moving, coverage, witnesses = presence.new_zeros(3, len(presence))
+    for seen in sightings:
+        moving.index_add_(0, seen.rows, seen.moving)
+        coverage.index_add_(0, seen.rows, seen.coverage)
+        witnesses.index_add_(0, seen.rows, (seen.moving > DYNAMIC_SHARE * seen.coverage).float())
+    dynamic = (moving > DYNAMIC_SHARE * torch.maximum(coverage, presence)) & (witnesses >= needed)
     if dynamic.any() and len(means) > NEIGHBOURS:
-        doubtful = ((share > 0) & ~dynamic).nonzero()[:, 0]
+        doubtful = ((moving > 0) & ~dynamic).nonzero()[:, 0]
         nearest = nearest_points(means, means[doubtful], NEIGHBOURS + 1)
         dynamic[doubtful] = dynamic[nearest].sum(1) >= NEIGHBOURS // 2
     return dynamic

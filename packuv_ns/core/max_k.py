@@ -19,15 +19,16 @@ def allocate(
     opacity: Float[Tensor, "n"],
     held: Int[Tensor, "n"],
     reserved: Int[Tensor, "others"] | None = None,
+    rehome: bool = True,
 ) -> Int[Tensor, "n"]:
     """Each Gaussian's slot, or NO_SLOT for those to prune.
 
-    One that holds a slot over its cell keeps it, so its bytes stay put. The others take the
-    shallowest free slot over theirs, most opaque first. One that has moved to a full cell keeps
-    its old slot, from which the file can still describe its position.
+    One that holds a slot keeps it, so its bytes stay put. The others take the shallowest free slot
+    over their cell, most opaque first. With `rehome`, so do those that have moved away from their
+    slot's cells. If they find none they keep the old one, from which any position can be described.
     """
-    slots, settled = held.clone(), torch.zeros_like(held, dtype=torch.bool)
-    for layer in pyramid.layers:
+    slots, settled = held.clone(), torch.zeros_like(held, dtype=torch.bool) if rehome else held != NO_SLOT
+    for layer in pyramid.layers if rehome else ():
         settled |= pyramid.slots(layer, cells) == held
     taken = settled.new_zeros(pyramid.slot_count)
     taken[held[held != NO_SLOT]] = True

@@ -6,6 +6,7 @@ and even layers halve the columns. Each takes half of the atlas that is still fr
 
 from dataclasses import dataclass
 
+import torch
 from jaxtyping import Int
 from torch import Tensor
 
@@ -45,6 +46,13 @@ class Pyramid:
             layers.append(Layer(x, y, self.columns // across, self.rows // down, across, down))
             x, y = (x, y + layers[-1].height) if k % 2 else (x + layers[-1].width, y)
         return layers
+
+    def free_slots(self, taken: Int[Tensor, "n"]) -> Int[Tensor, "free"]:
+        """In rising order. The atlas's last corner belongs to no layer."""
+        free = taken.new_zeros(self.rows, self.atlas_width, dtype=torch.bool)
+        for layer in self.layers:
+            free[layer.y : layer.y + layer.height, layer.x : layer.x + layer.width] = True
+        return free.flatten().index_fill_(0, taken, False).nonzero()[:, 0]
 
     def slots(self, layer: Layer, cells: Int[Tensor, "n 2"]) -> Int[Tensor, "n"]:
         """The slot of one layer that lies over each (u, v) cell."""

@@ -61,10 +61,18 @@ class Quantizer:
             origin.tolist(), axes, CORE * distance, reach, low.tolist(), ((high - low) / BYTE_MAX).tolist()
         )
 
+    @property
+    def _radial_step(self) -> float:
+        return math.log1p(self.reach / self.core) / (POSITION_CODES - 1)
+
+    def position_steps(self, means: Float[Tensor, "n 3"]) -> Float[Tensor, "n 3"]:
+        """The most that one code of θ, of φ and of ρ moves each point."""
+        radius = (means - means.new_tensor(self.origin)).norm(dim=1, keepdim=True) + self.core
+        return radius * means.new_tensor([math.tau / POSITION_CODES, math.pi / POSITION_CODES, self._radial_step])
+
     @cached_property
     def _uniforms(self) -> list[float]:
-        radial_step = math.log1p(self.reach / self.core) / (POSITION_CODES - 1)
-        return [*self.origin, *np.ravel(self.axes), self.core, radial_step, *self.low, *self.step]
+        return [*self.origin, *np.ravel(self.axes), self.core, self._radial_step, *self.low, *self.step]
 
     def encode(self, masters: Float[Tensor, "n columns"]) -> Float[Tensor, "n columns"]:
         """Whole-number codes, as floats."""

@@ -7,13 +7,19 @@ from jaxtyping import Bool, Float
 from torch import Tensor
 
 from packuv_ns.core.backdrop import Backdrop
-from packuv_ns.core.cloud import Cloud
+from packuv_ns.core.cloud import MIN_PRESENCE, Cloud
+from packuv_ns.core.depth import depth_loss
+from packuv_ns.core.regularizers import regularizers
+from packuv_ns.core.video.texels import Texels
 from splatcore.exposure import Exposure, expose
 from splatcore.gaussians import Gaussians
-from splatcore.projection import Splats, project
+from splatcore.projection import project
 from splatcore.rasterizer import Usage, rasterize
 from splatcore.table import RowTable
 from splatcore.targets import Target
+
+HEADROOM = 1.25  # times the budget
+CROWDED_PRESENCE = 0.5  # pixels a camera
 
 
 @dataclass
@@ -23,6 +29,12 @@ class Scene:
     exposure: Exposure
     distance: float
     near: float
+    budget: int
+    """Growth stops at this many Gaussians. New content may add more, up to the capacity."""
+    uv_fitting: bool = True
+    """Without it, Gaussians get slots only in the copy that is stored."""
+    best_errors: dict[int, Tensor] = field(default_factory=dict)
+    """For each camera, the least error that each pixel has had at a keyframe."""
     frozen: RowTable = field(init=False)
     """The static Gaussians. They are out of the optimizer's reach, so momentum cannot move them either."""
     crowded_out: int = 0
@@ -35,8 +47,24 @@ class Scene:
     def device(self) -> torch.device:
         return self.cloud.table.values.device
 
+    def __len__(self) -> int:
+        return len(self.frozen) + len(self.cloud)
+
+    @property
+    def capacity(self) -> int:
+        return round(HEADROOM * self.budget)
+
+    @property
+    def least_presence(self) -> float:
+        """That a dynamic Gaussian needs to stay. It rises as the headroom fills, so the count cannot creep."""
+        crowding = min(max((len(self) - self.budget) / (self.capacity - self.budget), 0), 1)
+        return MIN_PRESENCE + crowding * CROWDED_PRESENCE * len(self.exposure.table)
+
     def gaussians(self) -> Gaussians:
-        return self.cloud.packing.quantizer.decode(torch.cat([self.frozen["codes"], self.cloud.table["codes"]]))
+        return Gaussians(torch.cat([self.cloud.gaussians(table).rows for table in (self.frozen, self.cloud.table)]))
+
+    def exposed(self, rgb: Float[Tensor, "3 height width"], camera: int) -> Float[Tensor, "3 height width"]:
+        return expose(rgb, self.exposure.of(camera).detach())
 
     def freeze(self, static: Bool[Tensor, "n"]) -> None:
         table = self.cloud.table
@@ -44,30 +72,42 @@ class Scene:
         self.cloud.table.reset_momentum()
         self.cloud.forget_usage()
 
-    def thaw(self) -> None:
-        """Rejoin the static and the dynamic, in the order of their slots, as the file has them."""
-        table = self.frozen.extended(self.cloud.table)
-        self.cloud.table, self.frozen = table.select(table["slot"].argsort()), table.emptied()
+    def settle(self, rehome: bool = False) -> None:
+        if self.uv_fitting:
+            self.crowded_out += self.cloud.settle(self.frozen["slot"], rehome)
 
-    def settle(self) -> None:
-        self.crowded_out += self.cloud.settle(self.frozen["slot"])
+    def finish_frame(self) -> int:
+        """Prune, and rejoin the static and the dynamic in the order of their slots. Returns how many were dynamic."""
+        cloud = self.cloud
+        cloud.prune()
+        self.settle()
+        if len(self) > self.capacity:
+            cloud.table = cloud.table.select(cloud.table["presence"].topk(self.capacity - len(self.frozen)).indices)
+        dynamic, table = len(cloud), self.frozen.extended(cloud.table)
+        cloud.table, self.frozen = table.select(table["slot"].argsort(stable=True)), table.emptied()
+        return dynamic
+
+    def texels(self) -> Texels:
+        """Of a finished frame."""
+        stored = Cloud(self.cloud.packing, RowTable(dict(self.cloud.table.columns)))
+        if not self.uv_fitting:
+            self.crowded_out += stored.settle()
+        return stored.packing.pack(stored.table["codes"], stored.table["slot"])
 
     def step(
-        self,
-        index: int,
-        target: Target,
-        rates: Float[Tensor, "columns"],
-        exposure_rate: float = 0,
-        backdrop: Backdrop | None = None,
+        self, index: int, view: Target | Backdrop, rates: Float[Tensor, "columns"], exposure_rate: float = 0
     ) -> Float[Tensor, ""]:
-        """Fit training camera `index`'s photo once, and return the loss."""
+        """Fit training camera `index`'s photo, or the changed part of it, once. Returns the loss."""
         rows, correction = self.cloud.gaussians().rows.requires_grad_(), self.exposure.of(index)
-        own = project(Gaussians(rows), target.camera, self.near)
-        if backdrop is None:
-            picture = rasterize(own, target.camera.lens)
+        own = project(Gaussians(rows), view.camera, self.near)
+        if isinstance(view, Backdrop):
+            picture, target, share = view.draw(own), view.target, view.share
         else:
-            picture = rasterize(Splats.join([own, backdrop.splats]), target.camera.lens, region=backdrop.region)
+            picture, target, share = rasterize(own, view.camera.lens), view, 1
         loss = target.loss(expose(picture.rgb, correction.requires_grad_(exposure_rate > 0)))
+        if target.depth is not None:
+            loss = loss + depth_loss(picture, target.depth, target.weights())
+        loss = share * loss + regularizers(rows, self.distance)
         leaves = [rows, own.footprints] + [correction] * (exposure_rate > 0)
         gradient, usage, *by_correction = torch.autograd.grad(loss, leaves)
         self.cloud.learn(gradient, Usage(usage), rates)

@@ -10,13 +10,13 @@ from splatcore.gaussians import Gaussians
 from splatcore.stereo import sample, trial_depths
 from splatcore.targets import Target
 
-RAYS = 1500  # the most that are tried in one frame
-PIXELS_PER_RAY = 12
+RAYS = 1500  # the most that are tried in an ordinary frame
+PIXELS_PER_RAY = 4
 DEPTHS = 128
 NEAREST, FURTHEST = 2.0, 2.5  # times the near plane, and times the scene's distance
 COLOUR_TOLERANCE = 0.25  # summed RGB difference
-MIN_WITNESSES, MIN_SHARE = 2.5, 0.45  # cameras that agree, and their share of those that could see the point
-RADIUS, OPACITY = 1.5, 0.5  # pixels
+MIN_WITNESSES, MIN_SHARE = 2.5, 0.4  # cameras that agree in colour; the score, of 1
+RADIUS, OPACITY = 1.0, 0.5  # pixels
 
 
 def spawn(
@@ -26,9 +26,13 @@ def spawn(
     distance: float,
     sh_degree: int,
     generator: torch.Generator,
+    effort: float,
 ) -> Gaussians:
-    """Search the rays of unexplained pixels for a point that is unexplained, and that colour, in other photos too."""
-    share = min(1 / PIXELS_PER_RAY, RAYS / max(1, sum(int(mask.sum()) for mask in unexplained)))
+    """Search the rays of unexplained pixels for a point that is unexplained in other photos, and that colour in some.
+
+    Both count alike. Round a dome, most cameras see the far side of an object, and can vouch only for its outline.
+    """
+    share = min(1 / PIXELS_PER_RAY, effort * RAYS / max(1, sum(int(mask.sum()) for mask in unexplained)))
     depths = trial_depths(NEAREST * near, FURTHEST * distance, DEPTHS).to(unexplained[0].device)
     rays, shades, radii = [], [], []
     for photo, mask in zip(photos, unexplained, strict=True):
@@ -39,13 +43,14 @@ def spawn(
         radii.append((RADIUS * depths / photo.camera.lens.fy).expand(len(pixels), -1))
     points, colours, radius = torch.cat(rays), torch.cat(shades), torch.cat(radii)
 
-    agreeing, seeing = radius.new_zeros(2, *radius.shape)
+    agreeing, wanting, seeing = radius.new_zeros(3, *radius.shape)
     for photo, mask in zip(photos, unexplained, strict=True) if len(points) else ():
         image = torch.cat([photo.rgb(), mask[None]])
         values, inside = sample(image, photo.camera, points, "nearest")
         difference = (values[:3] - colours.T[..., None]).abs().sum(0)
         agreeing += inside * values[3] * (1 - (difference / COLOUR_TOLERANCE) ** 2).clamp(min=0)
+        wanting += inside * values[3]
         seeing += inside
-    score, best = ((agreeing >= MIN_WITNESSES) * agreeing / (seeing + 1)).max(1)
+    score, best = ((agreeing >= MIN_WITNESSES) * (agreeing + wanting) / (2 * seeing + 2)).max(1)
     found = (score > MIN_SHARE).nonzero()[:, 0]
     return Gaussians.spheres(points[found, best[found]], radius[found, best[found]], colours[found], OPACITY, sh_degree)

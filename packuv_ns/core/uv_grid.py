@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Float, Int, UInt16
 from torch import Tensor
 
 from packuv_ns.core.pyramid import Pyramid
@@ -32,14 +32,16 @@ class UVGrid:
     layers: int
 
     @staticmethod
-    def fitted(codes: Float[Tensor, "n columns"], gaussians: int) -> UVGrid:
+    def fitted(codes: Float[Tensor, "n columns"], gaussians: int, side: int | None = None) -> UVGrid:
         """A grid with room for `gaussians` that lie about as `codes` do."""
-        side = min(math.ceil(math.sqrt(CELLS_PER_GAUSSIAN * gaussians) / SIDE_MULTIPLE) * SIDE_MULTIPLE, MAX_SIDE)
+        cells = side or min(
+            math.ceil(math.sqrt(CELLS_PER_GAUSSIAN * gaussians) / SIDE_MULTIPLE) * SIDE_MULTIPLE, MAX_SIDE
+        )
 
         def edges(angles: Tensor) -> list[int]:
             density = np.bincount(angles.long().cpu(), minlength=POSITION_CODES) / len(angles)
             below = np.cumsum((1 - EVEN_SHARE) * density + EVEN_SHARE / POSITION_CODES)
-            return [int(edge) for edge in np.searchsorted(below, np.arange(side) / side)]
+            return [int(edge) for edge in np.searchsorted(below, np.arange(cells) / cells)]
 
         return UVGrid(edges(codes[:, 0]), edges(codes[:, 1]), LAYERS)
 
@@ -52,12 +54,12 @@ class UVGrid:
         return torch.stack([torch.bucketize(codes[:, i].long(), edges[i], right=True) - 1 for i in range(2)], 1)
 
     @cached_property
-    def corners(self) -> Int[Tensor, "slots 2"]:
+    def corners(self) -> UInt16[np.ndarray, "slots 2"]:
         """The θ and φ codes at which each slot's first cell begins."""
         pyramid = self.pyramid
-        corners = torch.zeros(pyramid.rows, pyramid.atlas_width, 2, dtype=torch.int32)
+        corners = np.zeros((pyramid.rows, pyramid.atlas_width, 2), np.uint16)
         for layer in pyramid.layers:
             area = corners[layer.y : layer.y + layer.height, layer.x : layer.x + layer.width]
-            area[..., 0] = torch.tensor(self.u_edges[:: layer.cell_columns])
-            area[..., 1] = torch.tensor(self.v_edges[:: layer.cell_rows])[:, None]
-        return corners.flatten(0, 1)
+            area[..., 0] = self.u_edges[:: layer.cell_columns]
+            area[..., 1] = np.array(self.v_edges[:: layer.cell_rows])[:, None]
+        return corners.reshape(-1, 2)

@@ -29,7 +29,7 @@ class Fit(Protocol):
     def describe(self) -> str: ...
 
     def steps(self) -> Iterator[torch.Tensor]:
-        """Takes a step and yields its loss, `total_steps` times."""
+        """Takes a step and yields its loss, up to `total_steps` times."""
 
     def report(self) -> dict[str, Any]: ...
 
@@ -105,6 +105,9 @@ def require_steps(option: str, steps: int | None, default: int) -> int:
 
 class SplatTrainer(Trainer):
     config: SplatTrainerConfig
+    stop_training: bool
+    SPARE_STEPS = 0
+    """Beyond the fit's own, for one that still has work to do after its last loss."""
 
     def __init__(self, config: SplatTrainerConfig, local_rank: int = 0, world_size: int = 1) -> None:
         if not torch.cuda.is_available():
@@ -120,15 +123,17 @@ class SplatTrainer(Trainer):
         """The one call between building the pipeline and opening the viewer, where the steps are not yet counted."""
         self._started = time.perf_counter()
         self.fit = self.start_fit()
-        self._losses = self.fit.steps()
-        self.config.max_num_iterations = self.fit.total_steps
+        self._losses, self._loss = self.fit.steps(), torch.zeros(())
+        self.config.max_num_iterations = self.fit.total_steps + self.SPARE_STEPS
         CONSOLE.print(
             f"{self.pipeline.choice.describe()} Effort {self.config.effort}: {self.fit.describe()}.", markup=False
         )
         return Optimizers({}, {})
 
     def train_iteration(self, step: int) -> tuple[torch.Tensor, dict[str, Any], dict[str, Any]]:
-        return next(self._losses), {}, {}
+        loss = next(self._losses, None)
+        self._loss, self.stop_training = self._loss if loss is None else loss, self.stop_training or loss is None
+        return self._loss, {}, {}
 
     @plain_errors()
     def train(self) -> None:

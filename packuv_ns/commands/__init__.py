@@ -1,0 +1,1 @@
+"""The subcommands of `packuv` that work on a `scene.mkv`."""

@@ -1,0 +1,41 @@
+"""`packuv export`"""
+
+from pathlib import Path
+from typing import Literal
+
+import cv2
+from rich.progress import track
+
+from packuv_ns.commands.output import refuse_existing, staged
+from packuv_ns.core.scene_file import SceneFile
+from packuv_ns.core.video.forms import plain_size, to_plain
+from splatcore.frames import select_frames
+from splatcore.splat_files import SUFFIXES, write_splats
+
+DIGITS = 5
+
+
+def export(
+    file: str, out: Path, /, format: Literal["ply", "compressed-ply", "spz", "png"] = "ply", frames: str = ":"
+) -> None:
+    """Write frames as frame_00000.ply and so on, in the capture's own world.
+
+    Args:
+        file: A path or an HTTP URL.
+        out: A folder.
+        format: png gives each frame's atlas, with its planes tiled, and the header as atlas.json.
+        frames: A:B, counted from the start of the file. B is left out.
+    """
+    with SceneFile(file) as scene:
+        suffix, digits = ".png" if format == "png" else SUFFIXES[format], max(DIGITS, len(str(len(scene) - 1)))
+        names = {index: f"frame_{index:0{digits}}{suffix}" for index in select_frames(frames, len(scene), file)}
+        refuse_existing(out / name for name in names.values())
+        for index, name in track(names.items(), "Exporting", transient=True):
+            with staged(out) as staging:
+                if format == "png":
+                    picture = to_plain(scene.texels(index), scene.header).reshape(plain_size(scene.header)[::-1])
+                    (staging / name).write_bytes(cv2.imencode(".png", picture)[1].data)
+                    (staging / "atlas.json").write_text(scene.header.text(), "utf-8")
+                else:
+                    write_splats(staging / name, scene[index])
+    print(f"Wrote {len(names)} files to {out}.")

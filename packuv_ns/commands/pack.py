@@ -1,0 +1,56 @@
+"""`packuv import`"""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from rich.progress import track
+
+from dataparsers.formats.files import entries, natural_order
+from packuv_ns.commands.output import refuse_existing, staged
+from packuv_ns.core.importing import Survey, packed
+from packuv_ns.core.video.codecs import DEFAULT_CODEC, CodecName
+from packuv_ns.core.video.header import MAX_FPS, MIN_FPS
+from packuv_ns.core.video.writer import SceneWriter, sidecar
+from splatcore.errors import InputError
+from splatcore.gaussians import Gaussians
+from splatcore.splat_files import read_splats
+
+
+def pack(plys: list[Path], file: Path, /, fps: float = 30, codec: CodecName = DEFAULT_CODEC) -> None:
+    """Pack a sequence of PLY, compressed PLY or SPZ files into one scene.mkv. Values are rounded to its 8 or 16 bits.
+
+    Args:
+        plys: The files, or a folder of them. They are taken in the natural order of their names.
+        file: A new file.
+        fps: Frames a second.
+        codec: All are lossless. plain is the paper's form: one whole FFV1 atlas a frame.
+    """
+    if not MIN_FPS <= fps <= MAX_FPS:
+        raise InputError(f"--fps must be from {MIN_FPS:g} to {MAX_FPS:g}, not {fps}.")
+    refuse_existing([file, sidecar(file)])
+    sources = sorted((found for path in plys for found in _splat_files(path)), key=lambda p: natural_order(str(p)))
+
+    def frames(job: str) -> Iterator[Gaussians]:
+        return map(read_splats, track(sources, job, transient=True))
+
+    survey, lost = Survey.of(frames("Measuring")), Counter[str]()
+    packing = survey.packing()
+    header = packing.header(survey.capacity, fps, 0, survey.near)
+    with staged(file.parent) as staging, SceneWriter(staging / file.name, header, codec) as writer:
+        for texels in packed(frames("Packing"), packing, lost):
+            writer.append(texels)
+    print(f"Wrote {len(sources)} frames to {file}: {file.stat().st_size / len(sources) / 1e6:.3f} MB a frame.")
+    print(*(f"{count:,} of {survey.total:,} Gaussians {fate}." for fate, count in (+lost).items()), sep="\n", end="")
+    print("" if +lost else "No Gaussian was dropped.")
+
+
+def _splat_files(path: Path) -> list[Path]:
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    found = [file for file in entries(path) if file.suffix.lower() in (".ply", ".spz")] if path.is_dir() else [path]
+    if not found:
+        raise InputError(f"{path} holds no .ply or .spz files.")
+    if len({(file.suffix.lower(), ".compressed." in file.name.lower()) for file in found}) > 1:
+        raise InputError(f"{path} mixes PLY, compressed PLY and SPZ files: name those of one kind.")
+    return found

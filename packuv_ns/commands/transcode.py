@@ -1,0 +1,39 @@
+"""`packuv transcode`"""
+
+from pathlib import Path
+
+import msgspec
+from rich.progress import track
+
+from packuv_ns.commands.output import refuse_existing, staged
+from packuv_ns.core.lossy import MAX_LOSS, coarsened
+from packuv_ns.core.scene_file import SceneFile
+from packuv_ns.core.video.codecs import DEFAULT_CODEC, CodecName
+from packuv_ns.core.video.writer import SceneWriter, sidecar
+from splatcore.errors import InputError
+from splatcore.frames import select_frames
+
+
+def transcode(file: str, out: Path, /, codec: CodecName = DEFAULT_CODEC, loss: float = 0, frames: str = ":") -> None:
+    """Write a scene.mkv again, with another codec, smaller, or shorter.
+
+    Args:
+        file: A path or an HTTP URL.
+        out: A new file.
+        codec: All are lossless. plain is the paper's form: one whole FFV1 atlas a frame.
+        loss: 0 keeps every bit. 1 about halves the size at little cost; more is smaller and coarser.
+        frames: A:B, counted from the start of the file. B is left out.
+    """
+    if not 0 <= loss <= MAX_LOSS:
+        raise InputError(f"--loss must be from 0 to {MAX_LOSS}, not {loss}.")
+    refuse_existing([out, sidecar(out)])
+    with SceneFile(file) as scene, staged(out.parent) as staging:
+        chosen, old = select_frames(frames, len(scene), file), scene.header
+        capacity = old.capacity or max(len(scene.texels(index)) for index in chosen)
+        first = old.first_frame + chosen.start
+        header = msgspec.structs.replace(old, capacity=capacity, first_frame=first, loss=max(loss, old.loss))
+        texels = map(scene.texels, track(chosen, "Transcoding", transient=True))
+        with SceneWriter(staging / out.name, header, codec) as writer:
+            for frame in coarsened(texels, scene.packing, loss) if loss else texels:
+                writer.append(frame)
+    print(f"Wrote {len(chosen)} frames to {out}: {out.stat().st_size / len(chosen) / 1e6:.3f} MB a frame.")

@@ -1,0 +1,125 @@
+"""Packing Gaussians that were fitted elsewhere. One pass measures the sequence, and a second gives it slots."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+from torch.nn.functional import pad
+
+from packuv_ns.core.atlas import Packing
+from packuv_ns.core.max_k import NO_SLOT, allocate
+from packuv_ns.core.quantizer import BYTE_MAX, LOGIT_RANGE, UNIT_RANGE, Quantizer
+from packuv_ns.core.uv_grid import UVGrid
+from packuv_ns.core.video.header import MAX_SIDE
+from packuv_ns.core.video.texels import Texels
+from splatcore.constants import MIN_ALPHA
+from splatcore.errors import InputError
+from splatcore.gaussians import LOG_SCALES, LOGIT, MEANS, QUATS, SH, VIEW_COLOUR, Gaussians, row_width
+
+SAMPLE = 200_000  # rows of the whole sequence, from which the ranges are taken
+OUTLIERS = 1e-4  # of them may fall outside a range at each end, so that they do not coarsen the rest
+SCALE_SPAN = 14  # of log scale; a Gaussian's thinner axes look no different for being clamped
+MAX_GAUSSIANS = 8_000_000  # in a frame: what the largest grid holds
+NEAR = 0.01  # scene distances
+
+
+def _usable(gaussians: Gaussians, lost: Counter[str]) -> Float[Tensor, "n columns"]:
+    """As wide as SH degree 3. Files give opaque Gaussians infinite logits, and flat ones infinite log scales."""
+    rows = pad(gaussians.rows, (0, row_width(3) - gaussians.rows.shape[1]))
+    rows[:, LOGIT].clamp_(max=LOGIT_RANGE[1])
+    rows[:, LOG_SCALES].clamp_(min=-80)
+    faint = gaussians.opacities <= MIN_ALPHA
+    broken = ~faint & ~rows.isfinite().all(1)
+    lost["were dropped as too faint to draw"] += int(faint.sum())
+    lost["were dropped for values that are not numbers"] += int(broken.sum())
+    return rows[~faint & ~broken]
+
+
+@dataclass(frozen=True)
+class Survey:
+    sample: Float[Tensor, "n columns"]
+    capacity: int
+    total: int
+    corners: Float[Tensor, "2 3"]
+    """Of the box that holds every position."""
+
+    @staticmethod
+    def of(frames: Iterable[Gaussians]) -> Survey:
+        generator, sample, keys = torch.Generator().manual_seed(0), torch.empty(0, row_width(3)), torch.empty(0)
+        capacity, total, width, corners = 0, 0, 0, torch.empty(0, 3)
+        for gaussians in frames:
+            if len(gaussians) > MAX_GAUSSIANS:
+                raise InputError(f"A frame has {len(gaussians):,} Gaussians, and the limit is {MAX_GAUSSIANS:,}.")
+            rows = _usable(gaussians, Counter())
+            capacity, total = max(capacity, len(rows)), total + len(gaussians)
+            width = max(width, gaussians.rows.shape[1])
+            if len(rows):
+                corners = torch.stack(torch.cat([corners, rows[:, MEANS]]).aminmax(dim=0))
+            keys = torch.cat([keys, torch.rand(len(rows), generator=generator)])
+            keys, chosen = keys.topk(min(SAMPLE, len(keys)), sorted=False)
+            sample = torch.cat([sample, rows])[chosen]
+        if not capacity:
+            raise InputError("The files hold no Gaussian that can be drawn.")
+        return Survey(sample[:, :width], capacity, total, corners)
+
+    @property
+    def distance(self) -> float:
+        means = self.sample[:, MEANS]
+        return float((means - means.median(0).values).norm(dim=1).median() + self.sample[:, LOG_SCALES].median().exp())
+
+    @property
+    def near(self) -> float:
+        return NEAR * self.distance
+
+    def packing(self) -> Packing:
+        origin, distance = self.sample[:, MEANS].median(0).values, self.distance
+        reach = 1.01 * float((self.corners - origin).abs().amax(0).norm()) + distance
+        ranges = np.quantile(self.sample.numpy(), [OUTLIERS, 1 - OUTLIERS], 0).T
+        largest = float(self.sample[:, LOG_SCALES].max())
+        ranges[LOG_SCALES] = max(ranges[LOG_SCALES, 0].min(), largest - SCALE_SPAN), largest
+        ranges[QUATS], ranges[LOGIT] = UNIT_RANGE, LOGIT_RANGE
+        ranges[VIEW_COLOUR] = np.abs(ranges[VIEW_COLOUR]).max(1, keepdims=True) * UNIT_RANGE
+        low, high = ranges[MEANS.stop :].T
+        step = np.maximum(high - low, 1e-4) / BYTE_MAX
+        quantizer = Quantizer(origin.tolist(), np.eye(3).tolist(), distance, reach, low.tolist(), step.tolist())
+        grid = UVGrid.fitted(quantizer.encode(self.sample), self.capacity)
+        if self.capacity > grid.pyramid.slot_count / 2:
+            grid = UVGrid.fitted(quantizer.encode(self.sample), self.capacity, MAX_SIDE)
+        return Packing(quantizer, grid)
+
+
+def packed(frames: Iterable[Gaussians], packing: Packing, lost: Counter[str]) -> Iterator[Texels]:
+    """No Gaussian is dropped for want of a slot: one that Max-K would remove takes a free one elsewhere."""
+    quantizer, grid = packing.quantizer, packing.grid
+    before, slots = torch.empty(0, MEANS.stop + len(quantizer.low)), torch.empty(0, dtype=torch.long)
+    for gaussians in frames:
+        rows = _usable(gaussians, lost)[:, : before.shape[1]].contiguous()
+        confined, codes = quantizer.confine(rows)
+        clamped = (confined[:, SH:] - rows[:, SH:]).abs() > torch.tensor(quantizer.step[SH - MEANS.stop :])
+        oversized = rows[:, LOG_SCALES].amax(1) > confined[:, LOG_SCALES].amax(1) + quantizer.step[0]
+        lost["had a colour or a size clamped"] += int((clamped.any(1) | oversized).sum())
+        held = _inherited(before, slots, codes)
+        slots = allocate(grid.pyramid, grid.cells(codes), codes[:, LOGIT], held, rehome=False)
+        if (homeless := slots == NO_SLOT).any():
+            slots[homeless] = grid.pyramid.free_slots(slots[~homeless])[: int(homeless.sum())]
+        before = codes
+        yield packing.pack(codes, slots)
+
+
+def _inherited(before: Float[Tensor, "m c"], slots: Int[Tensor, "m"], codes: Float[Tensor, "n c"]) -> Int[Tensor, "n"]:
+    """An unchanged Gaussian keeps its slot. If the count is unchanged, rows are taken as tracked, and keep theirs."""
+    held = torch.full((len(codes),), NO_SLOT)
+    weights = torch.randint(2**62, (codes.shape[1],), generator=torch.Generator().manual_seed(0))
+    old, new = ((table.long() * weights).sum(1).numpy() for table in (before, codes))  # A collision only costs bytes.
+    _, old_rows, new_rows = map(torch.from_numpy, np.intersect1d(old, new, return_indices=True))
+    held[new_rows] = slots[old_rows]
+    if len(before) == len(codes):
+        tracked = (held == NO_SLOT).index_fill_(0, old_rows, False)
+        held[tracked] = slots[tracked]
+    return held

@@ -1,0 +1,92 @@
+"""A camera's motion mask: thresholded and dilated flow, checked against colour.
+
+Flow smears onto still, plain backgrounds, and misses shadows, flames and slow creep. So colour has
+a say too, against how each pixel looked when it was last fitted.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from jaxtyping import Bool, Float
+from torch import Tensor
+from torch.nn.functional import interpolate
+
+from packuv_ns.core.flow import Estimator
+from splatcore.backend import upload
+from splatcore.metrics import Image
+from splatcore.photo import Photo
+
+FLOW_PIXELS = 300_000  # Larger photos are shrunk first.
+MOVING = 0.5  # pixels a frame
+CHANGED, CHANGED_IF_MOVING = 14, 5  # of 255, in any channel
+UNMATCHED = 25  # of 255: flow has not found where such a pixel went
+DENOISE = (3, 3)  # pixels
+MARGIN = 2  # pixels of dilation
+
+
+def _change(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    red, green, blue = cv2.split(cv2.absdiff(a, b))
+    return cv2.max(cv2.max(red, green), blue)
+
+
+@dataclass(frozen=True)
+class Motion:
+    """What one camera saw happen. If nothing did, there is no mask and no flow."""
+
+    colour: Float[np.ndarray, "3"]
+    """The picture's mean, of 255."""
+    unmatched: float = 0
+    """The share of the picture that flow cannot account for: content that was covered, uncovered or relit."""
+    mask: Bool[Tensor, "height width"] | None = None
+    flow: Float[Tensor, "2 _ _"] | None = None
+    """At the size at which it was found."""
+
+    def flow_at(self, height: int, width: int) -> Float[Tensor, "2 height width"] | None:
+        if self.flow is None or self.flow.shape[1:] == (height, width):
+            return self.flow
+        scale = upload([width / self.flow.shape[2], height / self.flow.shape[1]], self.flow)
+        return interpolate((self.flow * scale[:, None, None])[None], (height, width), mode="bilinear")[0]
+
+
+class MotionDetector:
+    """Watches one camera."""
+
+    def __init__(self, first: Photo, estimator: Estimator, device: torch.device) -> None:
+        self._estimator, self._device = estimator, device
+        self._previous, self._settled = first, cv2.blur(first.pixels, DENOISE)
+
+    def advance(self, photo: Photo) -> Motion:
+        previous, self._previous, smooth = self._previous, photo, cv2.blur(photo.pixels, DENOISE)
+        change, colour = _change(smooth, self._settled), mean_colour(photo)
+        if photo.mask is not None:
+            change *= photo.mask
+        if change.max() <= CHANGED:
+            return Motion(colour)
+        before, after = (picture.within(FLOW_PIXELS).pixels for picture in (previous, photo))
+        flow = self._estimator(before, after)
+        speed = cv2.resize(cv2.magnitude(*cv2.split(flow)), change.shape[::-1])
+        mask = (change > CHANGED) | ((speed > MOVING) & (change > CHANGED_IF_MOVING))
+        grown = cv2.dilate(mask.astype(np.uint8), np.ones((2 * MARGIN + 1,) * 2, np.uint8))
+        cv2.copyTo(smooth, grown, self._settled)
+        parts = (grown > 0, np.ascontiguousarray(flow.transpose(2, 0, 1)))
+        return Motion(
+            colour,
+            _unmatched(flow, before, after),
+            *(torch.from_numpy(part).to(self._device, non_blocking=True) for part in parts),
+        )
+
+
+def mean_colour(photo: Photo) -> Float[np.ndarray, "3"]:
+    return np.array(cv2.mean(photo.pixels, None if photo.mask is None else photo.mask.view(np.uint8))[:3])
+
+
+def _unmatched(flow: np.ndarray, before: Image, after: Image) -> float:
+    across = flow[..., 0] + np.arange(flow.shape[1], dtype=np.float32)
+    down = flow[..., 1] + np.arange(flow.shape[0], dtype=np.float32)[:, None]
+    warped = cv2.remap(after, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    error = cv2.blur(_change(warped, before), DENOISE)
+    return np.count_nonzero(error > UNMATCHED) / error.size

@@ -1,0 +1,43 @@
+"""Flow from torchvision's RAFT."""
+
+import pickle
+
+import torch
+from torch.nn.functional import pad
+from torchvision.models.optical_flow import RAFT, Raft_Large_Weights, raft_large, raft_small
+
+from packuv_ns.core.flow import Flow
+from splatcore.errors import InputError
+from splatcore.metrics import Image
+
+SIDE_MULTIPLE, MIN_SIDE = 8, 128  # pixels; what RAFT's correlation pyramid needs
+
+
+def load_raft(weights: str | None) -> RAFT:
+    """From a state dict of `raft_large` or `raft_small`, or else torchvision's own, which it downloads once."""
+    try:
+        if weights is None:
+            return raft_large(weights=Raft_Large_Weights.DEFAULT).eval()
+        state = torch.load(weights, "cpu", weights_only=True)
+        model = raft_large() if any(name.startswith("mask_predictor.") for name in state) else raft_small()
+        model.load_state_dict(state)
+        return model.eval()
+    except OSError as error:
+        if weights is None:
+            raise InputError(
+                f"RAFT's weights cannot be downloaded ({error}): name a file with --raft-weights."
+            ) from None
+        raise InputError(f"{weights} cannot be read: {error.strerror}.") from None
+    except (pickle.UnpicklingError, EOFError, RuntimeError, TypeError, AttributeError, LookupError):
+        raise InputError(f"{weights} is not a state dict of torchvision's raft_large or raft_small.") from None
+
+
+@torch.no_grad()
+def raft_flow(model: RAFT, before: Image, after: Image) -> Flow:
+    height, width, _ = before.shape
+    device = next(model.parameters()).device
+    pair = torch.stack([torch.from_numpy(picture) for picture in (before, after)]).to(device).permute(0, 3, 1, 2)
+    right, bottom = (max(-side % SIDE_MULTIPLE, MIN_SIDE - side) for side in (width, height))
+    first, second = pad(pair / 127.5 - 1, (0, right, 0, bottom), "replicate").split(1)
+    flow: Flow = model(first, second)[-1][0, :, :height, :width].permute(1, 2, 0).contiguous().cpu().numpy()
+    return flow
