@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 from jaxtyping import Bool
 
+from dataparsers.formats.depths import Depths
 from dataparsers.formats.distortion import Distortion
 from dataparsers.formats.masks import read_masks
 from dataparsers.formats.media import Media
@@ -32,6 +33,7 @@ class View:
     split: Split = "train"
     distortion: Distortion | None = None
     mask_files: tuple[Path, ...] = ()
+    depths: Depths | None = None
 
     def photo(self, frame: int = 0) -> Photo:
         if not 0 <= frame < self.media.frame_count:
@@ -40,9 +42,11 @@ class View:
         pixels = self.media.read(frame)
         if pixels.shape[:2] != (lens.height, lens.width):
             pixels = cv2.resize(pixels, (lens.width, lens.height), interpolation=cv2.INTER_AREA)
+        depth = self.depths.read(frame, lens.width, lens.height) if self.depths else None
         if self.distortion:
             pixels = self.distortion.undistort(pixels, lens)
-        return Photo(self.camera, np.ascontiguousarray(pixels), self.mask)
+            depth = None if depth is None else self.distortion.undistort_depth(depth, lens)
+        return Photo(self.camera, np.ascontiguousarray(pixels), self.mask, depth)
 
     def frame_name(self, frame: int) -> str:
         """The source image's stem, or for video the index in six digits."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from dataparsers.formats import checks, colmap, dynamic_gaussians, transforms
 from dataparsers.formats.calibration import Calibration
 from dataparsers.formats.capture import Capture, View
+from dataparsers.formats.depths import find_depths
 from dataparsers.formats.files import natural_order, reading
 from dataparsers.formats.masks import find_masks
 from dataparsers.formats.splits import apply_split_files
@@ -49,7 +50,11 @@ def read_capture(path: Path, downscale: float = 1) -> Capture:
         checks.check_names(calibration.views)
         views = apply_split_files(root, sorted(calibration.views, key=lambda view: natural_order(view.name)))
         masks = find_masks(root, (view.name for view in views))
-        views = [replace(view, mask_files=view.mask_files + masks[view.name]) for view in views]
+        depths = find_depths(root, {view.name: view.media for view in views})
+        views = [
+            replace(view, mask_files=view.mask_files + masks[view.name], depths=view.depths or depths.get(view.name))
+            for view in views
+        ]
         for view in views:
             checks.check_view(view)
         checks.check_synchronized(views)

@@ -32,6 +32,10 @@ class Distortion:
     def undistort(self, pixels: UInt8[np.ndarray, "height width 3"], lens: Lens) -> UInt8[np.ndarray, "height width 3"]:
         return cv2.remap(pixels, *self._sources(lens), cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
+    def undistort_depth(self, depth: Float32[np.ndarray, "height width"], lens: Lens) -> np.ndarray:
+        """Blending would invent surfaces across edges. Pixels with no source get 0."""
+        return cv2.remap(depth, *self._sources(lens), cv2.INTER_NEAREST)
+
     def undistort_mask(self, mask: Bool[np.ndarray, "height width"], lens: Lens) -> Bool[np.ndarray, "height width"]:
         """The pinhole pixels whose source lies inside the picture and is not masked."""
         x, y = self._sources(lens)

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from splatcore.errors import InputError
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
@@ -39,6 +41,12 @@ def read_json(path: Path) -> dict[str, Any]:
         if not isinstance(content, dict):
             raise ValueError("expected a JSON object")
         return content
+
+
+def read_array(path: Path) -> np.ndarray:
+    """A `.npy` file. Mapping it refuses pickles, and headers that claim more than the file holds."""
+    with reading(path, EOFError):
+        return np.array(np.lib.format.open_memmap(path, "r"))
 
 
 def forward_slashes(path: str) -> str:

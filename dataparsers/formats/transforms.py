@@ -10,8 +10,9 @@ from typing import Any
 
 from dataparsers.formats.calibration import Calibration, rigid_pose
 from dataparsers.formats.capture import View
+from dataparsers.formats.depths import MILLIMETRE, Depths
 from dataparsers.formats.distortion import Distortion
-from dataparsers.formats.files import locate, read_json, view_names
+from dataparsers.formats.files import locate, read_json, reading, view_names
 from dataparsers.formats.images import ImageSequence
 from dataparsers.formats.media import Media, open_media
 from dataparsers.formats.points import read_ply
@@ -61,7 +62,20 @@ def read_view(root: Path, name: str, track: list[Record]) -> View:
     pose = rigid_pose(first["transform_matrix"], name)
     rotation = FLIP_GL @ pose[:, :3].T
     masks = (locate(root, first["mask_path"]),) if first.get("mask_path") else ()
-    return View(name, Camera(lens, rotation, -rotation @ pose[:, 3]), media, distortion=distortion, mask_files=masks)
+    camera = Camera(lens, rotation, -rotation @ pose[:, 3])
+    return View(name, camera, media, distortion=distortion, mask_files=masks, depths=read_depths(root, track))
+
+
+def read_depths(root: Path, track: list[Record]) -> Depths | None:
+    named = {frame: record["depth_file_path"] for frame, record in enumerate(track) if record.get("depth_file_path")}
+    files = {frame: locate(root, name) for frame, name in named.items()}
+    unit = float(track[0].get("depth_unit_scale_factor", MILLIMETRE))
+    if not 0 < unit < math.inf:
+        raise ValueError("`depth_unit_scale_factor` must be a positive number")
+    for file in files.values():
+        with reading(file):
+            file.stat()
+    return Depths(files, unit) if files else None
 
 
 def read_lens(record: Record, media: Media) -> tuple[Lens, Distortion | None]:
