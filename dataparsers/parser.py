@@ -36,7 +36,8 @@ class CaptureParser(DataParser):
     config: CaptureParserConfig
 
     def __init__(self, config: CaptureParserConfig) -> None:
-        from dataparsers.formats.detect import LOOKED_FOR, read_capture
+        from dataparsers.formats.detect import read_capture
+        from dataparsers.formats.layouts import LOOKED_FOR
 
         self.config = config
         if config.data is None:

@@ -49,7 +49,7 @@ def test_any_order_gives_the_right_frames(tmp_path, name, settings):
 def test_reading_in_order_opens_the_file_once(tmp_path, monkeypatch):
     counting_video(tmp_path / "a.mp4", options=SHORT_GROUPS)
     video, opened, real_open = Video(tmp_path / "a.mp4"), [], av.open
-    monkeypatch.setattr(av, "open", lambda path: opened.append(path) or real_open(path))
+    monkeypatch.setattr(av, "open", lambda path, **options: opened.append(path) or real_open(path, **options))
     for frame in np.repeat(range(FRAMES), 2):
         video.read(frame)
     assert len(opened) == 1

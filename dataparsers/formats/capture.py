@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 import cv2
 import numpy as np
-from jaxtyping import Bool
+from jaxtyping import Bool, UInt8
 
 from dataparsers.formats.depths import Depths
 from dataparsers.formats.distortion import Distortion
 from dataparsers.formats.masks import read_masks
-from dataparsers.formats.media import Media
+from dataparsers.formats.media import Media, size_within
 from splatcore.camera import Camera
 from splatcore.photo import Photo, Points
 
@@ -34,23 +35,47 @@ class View:
     distortion: Distortion | None = None
     mask_files: tuple[Path, ...] = ()
     depths: Depths | None = None
+    offset: float = 0.0
+    """Seconds by which this camera started filming early."""
+    first: float = 0.0
+    step: float = 1.0
+    """The capture's frame n lies at `first + n · step` among the media's own frames."""
 
     def photo(self, frame: int = 0) -> Photo:
-        if not 0 <= frame < self.media.frame_count:
-            raise IndexError(f"{self.name} has no frame {frame}: it has {self.media.frame_count}")
-        lens = self.camera.lens
-        pixels = self.media.read(frame)
+        lens, position = self.camera.lens, self._position(frame)
+        pixels = self.media.read(position)
         if pixels.shape[:2] != (lens.height, lens.width):
             pixels = cv2.resize(pixels, (lens.width, lens.height), interpolation=cv2.INTER_AREA)
-        depth = self.depths.read(frame, lens.width, lens.height) if self.depths else None
-        if self.distortion:
-            pixels = self.distortion.undistort(pixels, lens)
-            depth = None if depth is None else self.distortion.undistort_depth(depth, lens)
-        return Photo(self.camera, np.ascontiguousarray(pixels), self.mask, depth)
+        depth = self.depths.read(round(position), lens.width, lens.height) if self.depths else None
+        if self.distortion and depth is not None:
+            depth = self.distortion.undistort_depth(depth, lens)
+        return Photo(self.camera, self._undistorted(pixels), self.mask, depth)
+
+    def within(self, pixels: int) -> View:
+        """The view at no more than about this many pixels."""
+        return replace(self, camera=self.camera.resized(*size_within(self.media.size, pixels)))
+
+    def preview(self, frame: int) -> UInt8[np.ndarray, "height width 3"]:
+        """The pixels of `photo`, quickly rather than exactly."""
+        lens = self.camera.lens
+        return self._undistorted(self.media.preview(self._position(frame), (lens.width, lens.height)))
 
     def frame_name(self, frame: int) -> str:
-        """The source image's stem, or for video the index in six digits."""
-        return self.media.frame_name(frame)
+        """The source image's stem, or for video the source frame's number in six digits."""
+        return self.media.frame_name(round(self._position(frame)))
+
+    def _position(self, frame: int) -> float:
+        position = self.first + frame * self.step
+        if frame < 0 or round(position) >= self.media.frame_count:
+            raise IndexError(f"{self.name} has no frame {frame}")
+        return position
+
+    def _undistorted(self, pixels: UInt8[np.ndarray, "height width 3"]) -> UInt8[np.ndarray, "height width 3"]:
+        return np.ascontiguousarray(self._undistort(pixels) if self._undistort else pixels)
+
+    @cached_property
+    def _undistort(self) -> Callable[[np.ndarray], np.ndarray] | None:
+        return self.distortion.remover(self.camera.lens) if self.distortion else None
 
     @cached_property
     def mask(self) -> Bool[np.ndarray, "height width"] | None:
@@ -74,3 +99,5 @@ class Capture:
     """How many frames every view has: 1 for stills."""
     fps: float
     points: Points | None
+    notes: tuple[str, ...] = ()
+    """What was left out, assumed or chosen in reading it, a sentence each."""

@@ -1,15 +1,16 @@
-"""Faults that would otherwise show only as a bad fit. Each raises ValueError or InputError."""
+"""Faults that would otherwise show only as a bad fit. Checks raise ValueError or InputError; notes only tell."""
 
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from dataparsers.formats.capture import View
 from dataparsers.formats.images import ImageSequence, check_aspect, image_size
+from dataparsers.formats.matching import listing
 from splatcore.errors import InputError
 from splatcore.photo import Points
 
@@ -17,8 +18,8 @@ from splatcore.photo import Points
 MAX_ORIGIN_DISTANCE = 1e4
 # Cameras whose spread is below this share of their distance from the origin stand at one point.
 SAME_POINT = 1e-12
-# Lets 29.97 pass for 30.
-FPS_TOLERANCE = 0.002
+# In pixels. Rounding the two sides of a resized picture explains less.
+NOTABLE_STRETCH = 2
 
 
 def check_view(view: View) -> None:
@@ -37,18 +38,14 @@ def check_names(views: Sequence[View]) -> None:
         raise ValueError(f"{count} cameras are named {name}")
 
 
-def check_synchronized(views: Sequence[View]) -> None:
-    """Frames are matched by position, so rates must agree, and no folder may skip a frame that others have."""
-    rates = [(view.media.fps, view.media.path) for view in views if view.media.fps]
-    for fps, path in rates:
-        if not math.isclose(fps, rates[0][0], rel_tol=FPS_TOLERANCE):
-            raise InputError(f"{path}: {fps:g} frames a second, but {rates[0][1].name} has {rates[0][0]:g}")
-    first_seen: dict[str, tuple[int, str]] = {}
+def check_no_gaps(views: Sequence[View]) -> None:
+    """Images have no timestamps, so no folder may skip a frame that others on the same clock have."""
+    first_seen: dict[tuple[str, float | None, float], tuple[int, str]] = {}
     for view in views:
         files = view.media.files if isinstance(view.media, ImageSequence) else ()
         # With a folder for each moment, a file's name tells the camera and not the frame.
         for frame, file in enumerate(files if len({file.parent for file in files}) == 1 else ()):
-            expected, other = first_seen.setdefault(file.stem, (frame, view.name))
+            expected, other = first_seen.setdefault((file.stem, view.media.fps, view.offset), (frame, view.name))
             if frame != expected:
                 raise InputError(f"{file}: frame {frame} of {view.name} but {expected} of {other}; one lacks a frame")
 
@@ -64,3 +61,29 @@ def check_origin(views: Sequence[View], points: Points | None) -> None:
             f"the world origin is {distance:.3g} from a scene of size {size:.3g}, too far for float32; "
             "move the origin near the cameras"
         )
+
+
+def stretch_notes(views: Sequence[View]) -> list[str]:
+    """Name the pictures whose shape is nearly, but not quite, their calibration's."""
+    groups = defaultdict(list)
+    for view in views:
+        lens, (width, height) = view.camera.lens, view.media.size
+        error = min(abs(width - lens.width * height / lens.height), abs(height - lens.height * width / lens.width))
+        if error > NOTABLE_STRETCH and not lens.panoramic:
+            groups[f"{width}×{height}", f"{lens.width}×{lens.height}", round(error)].append(view.name)
+    return [
+        f"The size of {listing(names)} is {size}, but the calibration says {stated}. It is stretched to fit; "
+        f"if the pictures were cropped instead, it is up to {error} pixels off."
+        for (size, stated, error), names in groups.items()
+    ]
+
+
+def timing_notes(views: Sequence[View], frame_count: int, fps: float) -> list[str]:
+    notes = []
+    if faster := [view.name for view in views if not math.isclose(view.step, 1, rel_tol=1e-4)]:
+        notes.append(f"Frames are matched by time at {fps:.5g} a second; these film faster: {listing(faster)}.")
+    left = [(view.media.frame_count - view.first) / view.step for view in views]
+    if max(left) > min(left) + max(2, frame_count / 20):
+        shortest = views[left.index(min(left))].media.path
+        notes.append(f"The capture ends with {shortest} after {frame_count} frames; others last {max(left):.0f}.")
+    return notes

@@ -2,56 +2,53 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from dataparsers.formats.calibration import Calibration, camera_from_world
 from dataparsers.formats.capture import View
+from dataparsers.formats.colmap_model import load_model
 from dataparsers.formats.distortion import Distortion
-from dataparsers.formats.files import (
-    entries,
-    forward_slashes,
-    is_image,
-    is_video,
-    locate,
-    reading,
-    view_names,
-    without_extension,
-)
+from dataparsers.formats.files import reading, view_names
+from dataparsers.formats.matching import find_media
 from dataparsers.formats.media import open_media
-from dataparsers.formats.points import finite_points
+from dataparsers.formats.points import byte_coloured_points
 from splatcore.camera import Lens
+from splatcore.photo import Points
 
 if TYPE_CHECKING:
     import pycolmap
 
-MARKERS = tuple(f"{folder}/cameras.{suffix}" for folder in ("sparse/0", "sparse") for suffix in ("bin", "txt"))
 PINHOLE_MODELS = ("SIMPLE_PINHOLE", "PINHOLE", "SIMPLE_RADIAL", "RADIAL", "OPENCV", "FULL_OPENCV")
 FISHEYE_MODELS = ("SIMPLE_FISHEYE", "FISHEYE", "SIMPLE_RADIAL_FISHEYE", "RADIAL_FISHEYE", "OPENCV_FISHEYE")
-MEDIA_FOLDERS = ("videos", "frames", "images", ".")
-# Moving pictures come first, because a rig often keeps the stills that its cameras were solved from.
-MEDIA_KINDS: dict[str, Callable[[Path], bool]] = {"video": is_video, "folder": Path.is_dir, "image": is_image}
 
 
-def read(root: Path, marker: Path) -> Calibration:
-    import pycolmap
+def markers(*folders: str) -> tuple[str, ...]:
+    return tuple(f"{folder}/cameras.{suffix}" for folder in folders for suffix in ("bin", "txt"))
 
+
+def read(root: Path, marker: Path, *, panoramic: bool = False) -> Calibration:
     with reading(marker.parent, RuntimeError, MemoryError):
-        model = pycolmap.Reconstruction(marker.parent)
+        model = load_model(marker, panoramic=panoramic)
         images = [image for image in model.images.values() if image.has_pose]
         if not images:
             raise ValueError("the model has no registered images")
-        paths = find_media(root, [Path(forward_slashes(image.name)) for image in images])
+        paths = find_media(root, [image.name for image in images])
         views = []
         for image, path, name in zip(images, paths, view_names(paths), strict=True):
             lens, distortion = read_lens(model.cameras[image.camera_id])
             camera = camera_from_world(lens, image.cam_from_world().matrix(), image.name)
             views.append(View(name, camera, open_media(path), distortion=distortion))
-        rows = np.array([(point.xyz, point.color) for point in model.points3D.values()], float).reshape(-1, 2, 3)
-        return Calibration(marker.parent, views, finite_points(rows[:, 0], rows[:, 1] / 255))
+        return Calibration(marker.parent, views, read_points(model))
+
+
+def read_ricoh360(root: Path, marker: Path) -> Calibration:
+    """Its model calls the panoramas' camera a pinhole."""
+    return read(root, marker, panoramic=True)
+
+
+def read_points(model: pycolmap.Reconstruction) -> Points | None:
+    return byte_coloured_points([(point.xyz, point.color) for point in model.points3D.values()])
 
 
 def read_lens(camera: pycolmap.Camera) -> tuple[Lens, Distortion | None]:
@@ -64,23 +61,3 @@ def read_lens(camera: pycolmap.Camera) -> tuple[Lens, Distortion | None]:
     names = ["k1" if name == "k" else name for name in camera.params_info.split(", ")]
     distortion = Distortion.named(dict(zip(names, camera.params, strict=True)), fisheye=model in FISHEYE_MODELS)
     return Lens("pinhole", camera.width, camera.height, fx, fy, cx, cy), distortion
-
-
-def find_media(root: Path, images: list[Path]) -> list[Path]:
-    """What each of the model's images stands for. All are of one kind, so a lost video never becomes a still."""
-    stems = [without_extension(image) for image in images]
-    # A rig solved from its first frames lists cam00/0000.png, cam01/0000.png and so on.
-    one_per_folder = len({image.parent for image in images}) == len(images) > 1
-    for kind, is_kind in MEDIA_KINDS.items():
-        for names in [stems] + [[image.parent for image in images]] * (one_per_folder and kind != "image"):
-            for folder in MEDIA_FOLDERS:
-                wanted = [locate(root / folder, str(name)) for name in names]
-                present = [path for parent in {path.parent for path in wanted} for path in entries(parent)]
-                by_stem = {without_extension(path): path for path in present if is_kind(path)}
-                missing = [path for path in wanted if path not in by_stem]
-                if not missing:
-                    return [by_stem[path] for path in wanted]
-                if len(missing) < len(wanted):
-                    raise ValueError(f"the model has a pose for {missing[0]}, but no such {kind} exists")
-    folders = ", ".join(f"{folder}/" for folder in MEDIA_FOLDERS)
-    raise ValueError(f"no image, video or folder of frames for {images[0]}; looked in {folders} under {root}")

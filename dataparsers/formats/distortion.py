@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
 from jaxtyping import Bool, Float32, UInt8
+from numpy.typing import ArrayLike
 
 from splatcore.camera import Lens
 
@@ -29,8 +31,18 @@ class Distortion:
         coefficients = tuple(float(values.get(name, 0)) for name in (FISHEYE if fisheye else RADIAL_TANGENTIAL))
         return Distortion(fisheye, coefficients) if fisheye or any(coefficients) else None
 
-    def undistort(self, pixels: UInt8[np.ndarray, "height width 3"], lens: Lens) -> UInt8[np.ndarray, "height width 3"]:
-        return cv2.remap(pixels, *self._sources(lens), cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    @staticmethod
+    def listed(values: ArrayLike, *, fisheye: bool = False) -> Distortion | None:
+        """From coefficients in OpenCV's order."""
+        numbers, names = np.ravel(np.array(values, float)), FISHEYE if fisheye else RADIAL_TANGENTIAL
+        if numbers[len(names) :].any():
+            raise ValueError(f"only the distortion terms {', '.join(names)} are supported")
+        return Distortion.named(dict(zip(names, numbers, strict=False)), fisheye=fisheye)
+
+    def remover(self, lens: Lens) -> Callable[[np.ndarray], np.ndarray]:
+        """A function that undistorts pictures. It holds its tables in fixed point, at 6 bytes a pixel."""
+        whole, fraction = cv2.convertMaps(*self._sources(lens), cv2.CV_16SC2)
+        return partial(_remap, whole, fraction)
 
     def undistort_depth(self, depth: Float32[np.ndarray, "height width"], lens: Lens) -> np.ndarray:
         """Blending would invent surfaces across edges. Pixels with no source get 0."""
@@ -52,3 +64,7 @@ class Distortion:
         matrix = np.array([[lens.fx, 0, lens.cx - 0.5], [0, lens.fy, lens.cy - 0.5], [0, 0, 1]])
         build = cv2.fisheye.initUndistortRectifyMap if self.fisheye else cv2.initUndistortRectifyMap
         return build(matrix, np.array(self.coefficients), np.eye(3), matrix, (lens.width, lens.height), cv2.CV_32FC1)
+
+
+def _remap(whole: np.ndarray, fraction: np.ndarray, pixels: UInt8[np.ndarray, "height width 3"]) -> np.ndarray:
+    return cv2.remap(pixels, whole, fraction, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)

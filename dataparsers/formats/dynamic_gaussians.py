@@ -11,12 +11,12 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from dataparsers.formats.calibration import Calibration, camera_from_world
+from dataparsers.formats.calibration import Calibration, camera_from_world, matrix_lens
 from dataparsers.formats.capture import Split, View
 from dataparsers.formats.files import locate, read_json, reading
 from dataparsers.formats.images import ImageSequence
+from dataparsers.formats.limits import MAX_MODEL_BYTES, check_bytes, check_cameras
 from dataparsers.formats.points import finite_points
-from splatcore.camera import Lens
 from splatcore.photo import Points
 
 
@@ -36,11 +36,12 @@ def read_views(path: Path, split: Split) -> list[View]:
         for moment in zip(meta["cam_id"], meta["k"], meta["w2c"], meta["fn"], strict=True):
             for camera_id, *record in zip(*moment, strict=True):
                 tracks[str(int(camera_id))].append(record)
+        if tracks:
+            check_cameras(len(tracks))
         views = []
         for name, track in tracks.items():
             intrinsics, poses, files = zip(*track, strict=True)
-            (fx, _, cx), (_, fy, cy), _ = np.array(intrinsics[0], float).tolist()
-            lens = Lens("pinhole", int(meta["w"]), int(meta["h"]), fx, fy, cx, cy)
+            lens = matrix_lens(intrinsics[0], (int(meta["w"]), int(meta["h"])))
             camera = camera_from_world(lens, poses[0], f"camera {name}")
             if not (np.allclose(poses, poses[0], atol=1e-6) and np.allclose(intrinsics, intrinsics[0], equal_nan=True)):
                 raise ValueError(f"camera {name} moves or zooms over time; cameras must be fixed")
@@ -51,6 +52,7 @@ def read_views(path: Path, split: Split) -> list[View]:
 
 def read_points(path: Path) -> Points | None:
     with reading(path, BadZipFile, EOFError), np.load(path, allow_pickle=False) as archive:
+        check_bytes(path, MAX_MODEL_BYTES)
         rows = archive["data"].astype(float)
         if rows.ndim != 2 or rows.shape[1] < 6:
             raise ValueError("`data` must have a row of x, y, z, r, g, b for each point")

@@ -5,13 +5,15 @@ from __future__ import annotations
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
 
+from dataparsers.formats.limits import check_bytes
 from splatcore.errors import InputError
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
@@ -32,14 +34,21 @@ def reading(path: Path, *library_errors: type[Exception]) -> Iterator[None]:
         raise InputError(f"{path}: {' '.join(cause.split())}") from error
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_text(path: Path) -> str:
     with reading(path):
+        check_bytes(path)
+        return path.read_text(encoding="utf-8-sig")
+
+
+def read_json(path: Path, kind: type = dict) -> Any:
+    with reading(path):
+        check_bytes(path)
         try:
             content = json.loads(path.read_bytes())
         except json.JSONDecodeError as error:
             raise ValueError(f"not valid JSON: {error}") from error
-        if not isinstance(content, dict):
-            raise ValueError("expected a JSON object")
+        if not isinstance(content, kind):
+            raise ValueError(f"expected a JSON {'object' if kind is dict else 'list'}")
         return content
 
 
@@ -53,9 +62,36 @@ def forward_slashes(path: str) -> str:
     return path.replace("\\", "/")
 
 
+def is_absolute(reference: str) -> bool:
+    """On whichever system wrote it."""
+    return bool(PureWindowsPath(reference).root)
+
+
+def composed(name: str | Path) -> str:
+    """macOS stores an accent apart from its letter, and most programs do not."""
+    return unicodedata.normalize("NFC", str(name))
+
+
 def locate(folder: Path, reference: str) -> Path:
-    """The path that a calibration file means, whichever system wrote it. Links are not followed."""
-    return Path(os.path.normpath(folder / forward_slashes(reference)))
+    """The path that a calibration file means, whichever system wrote it. Links are not followed.
+
+    If an absolute path is stale, its longest tail that exists in or beside `folder` serves.
+    """
+    written = Path(forward_slashes(reference))
+    places = [Path(os.path.normpath(folder / written))]
+    if is_absolute(reference):
+        tails = [Path(*written.parts[start:]) for start in range(1, len(written.parts))]
+        places += [folder / tail for tail in tails] + [folder.parent / tail for tail in tails[:-1]]
+        places += [folder / media / written.name for media in ("images", "videos")]
+    return next((path for place in places for path in spellings(place) if path.exists()), places[0])
+
+
+def spellings(path: Path) -> Iterator[Path]:
+    """A path, then the forms that name the same file on Windows or macOS."""
+    yield path
+    for form in ("NFC", "NFD"):
+        stem = unicodedata.normalize(form, str(path).removesuffix(path.suffix))
+        yield from (Path(stem + suffix) for suffix in (path.suffix, path.suffix.lower(), path.suffix.upper()))
 
 
 def natural_order(name: str) -> list[str | int]:

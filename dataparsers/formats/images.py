@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,16 +13,25 @@ from jaxtyping import Shaped, UInt8
 from PIL import Image
 
 from dataparsers.formats.files import reading
+from dataparsers.formats.limits import MAX_PIXELS, check_pixels
 from splatcore.errors import InputError
 
 # Width and height are rounded apart when pictures are reduced, so shapes agree only roughly.
 ASPECT_TOLERANCE = 0.01
+REDUCTIONS = {8: cv2.IMREAD_REDUCED_COLOR_8, 4: cv2.IMREAD_REDUCED_COLOR_4, 2: cv2.IMREAD_REDUCED_COLOR_2}
 
 
 def image_size(path: Path) -> tuple[int, int]:
     """Width and height, from the header alone."""
-    with reading(path, Image.DecompressionBombError), Image.open(path) as image:
-        return image.size
+    # Pillow warns of sizes that are within our own limit.
+    quietly = warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning)
+    with reading(path), quietly:
+        try:
+            with Image.open(path) as image:
+                check_pixels(path, *image.size)
+                return image.size
+        except Image.DecompressionBombError as error:
+            raise ValueError(f"the image is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
 
 
 def decode_image(path: Path, flags: int) -> Shaped[np.ndarray, "height width ..."]:
@@ -33,9 +43,14 @@ def decode_image(path: Path, flags: int) -> Shaped[np.ndarray, "height width ...
         return pixels
 
 
+def same_aspect(size: tuple[int, int], other: tuple[int, int]) -> bool:
+    tolerance = max(ASPECT_TOLERANCE, 1 / max(1, min(*size, *other)))
+    return abs(size[0] * other[1] - size[1] * other[0]) <= tolerance * size[1] * other[0]
+
+
 def check_aspect(path: Path, size: tuple[int, int], expected: tuple[int, int], reference: str) -> None:
     """Refuse a picture that is not `expected` at another scale: it was cropped or turned."""
-    if abs(size[0] * expected[1] / (size[1] * expected[0]) - 1) > max(ASPECT_TOLERANCE, 1 / min(*size, *expected)):
+    if not same_aspect(size, expected):
         raise InputError(
             f"{path}: {size[0]}×{size[1]} has another aspect ratio than {reference}, {expected[0]}×{expected[1]}"
         )
@@ -68,7 +83,20 @@ class ImageSequence:
     def frame_name(self, frame: int) -> str:
         return self.files[frame].stem
 
-    def read(self, frame: int) -> UInt8[np.ndarray, "height width 3"]:
-        pixels = decode_image(self.files[frame], cv2.IMREAD_COLOR)
-        check_aspect(self.files[frame], (pixels.shape[1], pixels.shape[0]), self.size, "the first frame")
+    def read(self, position: float) -> UInt8[np.ndarray, "height width 3"]:
+        file = self.files[round(position)]
+        pixels = decode_image(file, cv2.IMREAD_COLOR)
+        check_aspect(file, (pixels.shape[1], pixels.shape[0]), self.size, "the first frame")
         return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
+
+    def preview(self, position: float, size: tuple[int, int]) -> UInt8[np.ndarray, "height width 3"]:
+        file = self.files[round(position)]
+        # JPEG decodes much faster at a fraction of its size.
+        fractions = REDUCTIONS if file.suffix.lower() in (".jpg", ".jpeg") else {}
+        flags = next((flag for by, flag in fractions.items() if by * size[0] <= self.size[0]), cv2.IMREAD_COLOR)
+        return cv2.cvtColor(
+            cv2.resize(decode_image(file, flags), size, interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2RGB
+        )
+
+    def close(self) -> None:
+        """No file stays open."""

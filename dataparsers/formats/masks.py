@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from jaxtyping import Bool
 
-from dataparsers.formats.files import entries, is_image, without_extension
+from dataparsers.formats.files import composed, entries, is_image, without_extension
 from dataparsers.formats.images import decode_image
 from splatcore.photo import resize_mask
 
@@ -20,8 +20,8 @@ def find_masks(root: Path, names: Iterable[str]) -> dict[str, tuple[Path, ...]]:
     shared = tuple(file for file in entries(root) if file.name.lower() == "mask.png")
     files = [file for folder in {path.parent for path in paths.values()} for file in entries(folder) if is_image(file)]
     # COLMAP names a mask after the whole file name, as in photo.jpg.png.
-    own = {without_extension(without_extension(file)): (file,) for file in files}
-    return {name: shared + own.get(path, ()) for name, path in paths.items()}
+    own = {composed(without_extension(without_extension(file))): (file,) for file in files}
+    return {name: shared + own.get(composed(path), ()) for name, path in paths.items()}
 
 
 def read_masks(files: Iterable[Path], width: int, height: int) -> Bool[np.ndarray, "height width"]:

@@ -10,6 +10,7 @@ from jaxtyping import UInt8
 
 from dataparsers.formats.files import entries, is_image, is_video
 from dataparsers.formats.images import ImageSequence
+from dataparsers.formats.video import Video
 from splatcore.errors import InputError
 
 
@@ -22,7 +23,7 @@ class Media(Protocol):
 
     @property
     def size(self) -> tuple[int, int]:
-        """Width and height as stored."""
+        """Width and height."""
 
     @property
     def frame_count(self) -> int: ...
@@ -32,8 +33,20 @@ class Media(Protocol):
 
     def frame_name(self, frame: int) -> str: ...
 
-    def read(self, frame: int) -> UInt8[np.ndarray, "height width 3"]:
-        """RGB pixels as stored."""
+    def read(self, position: float) -> UInt8[np.ndarray, "height width 3"]:
+        """The RGB picture that is nearest to a time, which is given in frames."""
+
+    def preview(self, position: float, size: tuple[int, int]) -> UInt8[np.ndarray, "height width 3"]:
+        """The same picture at a smaller size, quickly rather than exactly."""
+
+    def close(self) -> None:
+        """Free the decoder. Reading opens it again."""
+
+
+def size_within(size: tuple[int, int], pixels: int) -> tuple[int, int]:
+    """A size of the same shape with at most about this many pixels."""
+    scale = min(1.0, (pixels / (size[0] * size[1])) ** 0.5)
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
 def open_media(path: Path) -> Media:
@@ -44,7 +57,5 @@ def open_media(path: Path) -> Media:
             raise InputError(f"{path}: the folder holds no images")
         return ImageSequence(frames)
     if is_video(path):
-        from dataparsers.formats.video import Video
-
         return Video(path)
     return ImageSequence((path,))

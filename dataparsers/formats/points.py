@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 from jaxtyping import Float
+from numpy.typing import ArrayLike
 
 from dataparsers.formats.files import reading
+from dataparsers.formats.limits import MAX_MODEL_BYTES, check_bytes
 from splatcore.photo import Points
 
 GREY = 0.5
@@ -19,10 +22,21 @@ def finite_points(positions: Float[np.ndarray, "n 3"], colours: Float[np.ndarray
     return Points(positions[finite], colours[finite].clip(0, 1)) if finite.any() else None
 
 
+def byte_coloured_points(pairs: Sequence[tuple[ArrayLike, ArrayLike]]) -> Points | None:
+    """From each point's position and its colour from 0 to 255."""
+    rows = np.array(pairs, float).reshape(-1, 2, 3)
+    return finite_points(rows[:, 0], rows[:, 1] / 255)
+
+
+def first_ply(paths: Iterable[Path]) -> Points | None:
+    return next((read_ply(path) for path in paths if path.is_file()), None)
+
+
 def read_ply(path: Path) -> Points | None:
     from trimesh.exchange.ply import load_ply
 
     with reading(path), path.open("rb") as file:
+        check_bytes(path, MAX_MODEL_BYTES)
         content = load_ply(file, skip_materials=True)
         positions = np.array(content.get("vertices", []), float).reshape(-1, 3)
         colours = content.get("vertex_colors")

@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from dataparsers.formats.capture import View
-from dataparsers.formats.files import forward_slashes, reading, without_extension
+from dataparsers.formats.files import composed, forward_slashes, read_text, reading, without_extension
+from dataparsers.formats.matching import listing
+from splatcore.errors import InputError
+
+SPLIT_FILES = ("train.txt", "test.txt")
+MIN_VIEWS_TO_SPLIT = 4
+STILLS_PER_TEST = 8
 
 
 def apply_split(views: list[View], train: set[str] | None, test: set[str] | None) -> list[View]:
@@ -25,9 +33,13 @@ def apply_split(views: list[View], train: set[str] | None, test: set[str] | None
     return [replace(view, split="test" if view.name in test else "train") for view in views if view.name in listed]
 
 
+def has_split_files(root: Path) -> bool:
+    return any((root / name).exists() for name in SPLIT_FILES)
+
+
 def apply_split_files(root: Path, views: list[View]) -> list[View]:
     """Let `train.txt` and `test.txt` replace whatever split the layout has."""
-    files = [root / "train.txt", root / "test.txt"]
+    files = [root / name for name in SPLIT_FILES]
     train, test = (read_names(file, {view.name for view in views}) for file in files)
     if train is None and test is None:
         return views
@@ -35,18 +47,42 @@ def apply_split_files(root: Path, views: list[View]) -> list[View]:
         return apply_split(views, train, test)
 
 
+def default_split(views: list[View], *, video: bool) -> tuple[list[View], str]:
+    """Hold out a rig's most central camera, or every eighth still. Returns the views and a note that says so."""
+    if len(views) < MIN_VIEWS_TO_SPLIT:
+        return views, f"No view is held out, for there are fewer than {MIN_VIEWS_TO_SPLIT}."
+    if video:
+        centres = np.array([view.camera.centre for view in views])
+        chosen = [views[np.linalg.norm(centres - centres.mean(0), axis=1).round(6).argmin()]]
+    else:
+        chosen = views[min(STILLS_PER_TEST, len(views)) // 2 :: STILLS_PER_TEST]
+    names = [view.name for view in chosen]
+    note = f"The capture has no split, so these are held out: {listing(names)}. --hold-out none trains on all."
+    return apply_split(views, None, set(names)), note
+
+
 def read_names(path: Path, names: Collection[str]) -> set[str] | None:
     if not path.exists():
         return None
-    with reading(path):
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-        return {matching_name(line.strip(), names) for line in lines if line.strip()}
+    find, found = name_finder(names), set()
+    for entry in read_entries(path):
+        if (name := find(entry)) is None:
+            raise InputError(f"{path}: {entry!r} matches no view; views have names such as {min(names)!r}")
+        found.add(name)
+    return found
 
 
-def matching_name(entry: str, names: Collection[str]) -> str:
-    """The view that `cam00`, `cam00.png` or `images/cam00.png` means."""
-    parts = without_extension(Path(forward_slashes(entry))).parts
-    for start in range(len(parts)):
-        if (name := "/".join(parts[start:])) in names:
-            return name
-    raise ValueError(f"{entry!r} matches no view; views have names such as {min(names)!r}")
+def read_entries(path: Path) -> list[str]:
+    return [line.strip() for line in read_text(path).splitlines() if line.strip()]
+
+
+def name_finder(names: Iterable[str]) -> Callable[[str], str | None]:
+    """A function that gives the view that `cam00`, `cam00.png` or `images/cam00.png` means."""
+    known = {composed(name): name for name in names}
+
+    def find(entry: str) -> str | None:
+        parts = without_extension(Path(forward_slashes(composed(entry)))).parts
+        tails = ("/".join(parts[start:]) for start in range(len(parts)))
+        return next((known[tail] for tail in tails if tail in known), None)
+
+    return find

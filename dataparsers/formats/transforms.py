@@ -8,16 +8,17 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from dataparsers.formats.calibration import Calibration, rigid_pose
+from dataparsers.formats.calibration import Calibration, camera_to_world, rigid_pose
 from dataparsers.formats.capture import View
 from dataparsers.formats.depths import MILLIMETRE, Depths
 from dataparsers.formats.distortion import Distortion
 from dataparsers.formats.files import locate, read_json, reading, view_names
 from dataparsers.formats.images import ImageSequence
+from dataparsers.formats.limits import check_cameras
 from dataparsers.formats.media import Media, open_media
 from dataparsers.formats.points import read_ply
 from dataparsers.formats.splits import apply_split
-from splatcore.camera import FLIP_GL, Camera, Lens
+from splatcore.camera import Lens
 
 Record = dict[str, Any]
 """An entry of `frames` on top of the file's global values, with `file_path` as a full path."""
@@ -35,6 +36,7 @@ def read(root: Path, marker: Path) -> Calibration:
         raise ValueError("`frames` is empty")
     timed = len({record.get("time") for record in records}) > 1
     tracks = group_by_camera(records) if timed else [[record] for record in records]
+    check_cameras(len(tracks))
     names = track_names(tracks) if timed else view_names([record["file_path"] for record in records])
     views = [read_view(root, name, track) for name, track in zip(names, tracks, strict=True)]
 
@@ -42,7 +44,8 @@ def read(root: Path, marker: Path) -> Calibration:
     train = listed_views(root, content.get("train_filenames"), owners)
     test = listed_views(root, content.get("test_filenames") or content.get("val_filenames"), owners)
     cloud = content.get("ply_file_path")
-    return Calibration(marker, apply_split(views, train, test), read_ply(locate(root, cloud)) if cloud else None)
+    points = read_ply(locate(root, cloud)) if cloud else None
+    return Calibration(marker, apply_split(views, train, test), points, has_split=train is not None)
 
 
 def read_view(root: Path, name: str, track: list[Record]) -> View:
@@ -59,10 +62,8 @@ def read_view(root: Path, name: str, track: list[Record]) -> View:
         for record in track[1:]
     ):
         raise ValueError(f"the lens or mask of {name} changes over time; each camera must keep one")
-    pose = rigid_pose(first["transform_matrix"], name)
-    rotation = FLIP_GL @ pose[:, :3].T
     masks = (locate(root, first["mask_path"]),) if first.get("mask_path") else ()
-    camera = Camera(lens, rotation, -rotation @ pose[:, 3])
+    camera = camera_to_world(lens, first["transform_matrix"], name, opengl=True)
     return View(name, camera, media, distortion=distortion, mask_files=masks, depths=read_depths(root, track))
 
 
