@@ -46,8 +46,17 @@ class CaptureDataManagerConfig(FullImageDatamanagerConfig):
     fps_reset_every: Suppress[int] = 0
 
     def parser(self) -> CaptureParser:
-        parser: CaptureParser = replace(self.dataparser, data=self.data or self.dataparser.data).setup()
+        """The capture is read once for as long as the options stay the same."""
+        data = self.data or self.dataparser.data
+        wanted = replace(self.dataparser, data=data and data.expanduser().resolve())
+        parser: CaptureParser | None = vars(self).get("_parser")
+        if parser is None or parser.config != wanted:
+            parser = vars(self)["_parser"] = wanted.setup()
         return parser
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What config.yml and copies hold."""
+        return {name: value for name, value in vars(self).items() if name != "_parser"}
 
 
 class CaptureDataManager(DataManager):

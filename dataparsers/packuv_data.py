@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class PackUVDataParserConfig(CaptureParserConfig):
-    """Multi-camera video in the Dynamic 3D Gaussians, COLMAP or transforms.json layout."""
+    """Posed multi-camera video, in any layout that `packuv inspect` recognizes."""
 
     _target: type = field(default_factory=lambda: PackUVDataParser)
     frames: str = ":"
@@ -41,4 +41,4 @@ class PackUVDataParser(CaptureParser):
         return view.name if self.capture.frame_count == 1 else f"{view.name}/{view.frame_name(frame)}"
 
 
-specification = DataParserSpecification(PackUVDataParserConfig(), "Multi-camera video for packuv.")
+specification = DataParserSpecification(PackUVDataParserConfig(hold_out="auto"), "Multi-camera video for packuv.")

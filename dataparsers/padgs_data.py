@@ -5,25 +5,21 @@ from dataclasses import dataclass, field
 from nerfstudio.plugins.registry_dataparser import DataParserSpecification
 
 from dataparsers.parser import CaptureParser, CaptureParserConfig
-from splatcore.errors import InputError
 
 
 @dataclass
 class PaDGSDataParserConfig(CaptureParserConfig):
-    """Equirectangular panoramas in the COLMAP or transforms.json layout."""
+    """Posed equirectangular panoramas, in any layout that `padgs inspect` recognizes."""
 
     _target: type = field(default_factory=lambda: PaDGSDataParser)
 
 
 class PaDGSDataParser(CaptureParser):
     def __init__(self, config: PaDGSDataParserConfig) -> None:
+        from dataparsers.formats.footage import check_panoramas
+
         super().__init__(config)
-        if self.capture.frame_count > 1:
-            raise InputError(f"{self.capture.root} is video from fixed cameras: use ns-train packuv.")
-        if not self.panoramic:
-            raise InputError(
-                f"{self.capture.root} has no equirectangular camera: ns-train packuv fits ordinary photos."
-            )
+        check_panoramas(self.capture)
 
 
-specification = DataParserSpecification(PaDGSDataParserConfig(), "360° panoramas for padgs.")
+specification = DataParserSpecification(PaDGSDataParserConfig(hold_out="auto"), "360° panoramas for padgs.")

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 from nerfstudio.data.dataparsers.base_dataparser import DataParser, DataParserConfig, DataparserOutputs
 
+from dataparsers.formats import HoldOut
 from splatcore.errors import InputError
 from splatcore.ns.world import ViewerWorld
 
@@ -25,7 +26,14 @@ MIN_SIDE = 16  # pixels
 @dataclass
 class CaptureParserConfig(DataParserConfig):
     data: Path | None = None
-    """The capture's folder."""
+    """The capture's folder, or its calibration file."""
+    layout: str | None = None
+    """The layout to read, where the folder holds several. `packuv inspect` and `padgs inspect` name them."""
+    # A config.yml that lacks this field falls back to the value here, so the methods' own default is set apart.
+    hold_out: HoldOut = "listed"
+    """Views to keep out of training: the capture's own list or else a default, its own list alone, or none."""
+    check_pictures: bool = True
+    """Before training, compare the poses and the cameras' clocks with the pictures."""
     downscale_factor: float = 1
     """Divide the width and height of every picture by this."""
 
@@ -42,7 +50,9 @@ class CaptureParser(DataParser):
         self.config = config
         if config.data is None:
             raise InputError(f"--data is missing: it names a folder with one of {LOOKED_FOR}.")
-        self.capture: Capture = read_capture(config.data, config.downscale_factor)
+        self.capture: Capture = read_capture(
+            config.data, config.downscale_factor, layout=config.layout, hold_out=config.hold_out
+        )
         self.frames = range(1)
         for view in self.capture.views:
             width, height = view.camera.lens.width, view.camera.lens.height
@@ -50,6 +60,15 @@ class CaptureParser(DataParser):
                 raise InputError(f"{view.name} would be {width}×{height} pixels: each side needs at least {MIN_SIDE}.")
         if not any(view.mask is None or view.mask.any() for view in self.views("train")):
             raise InputError(f"The masks of {self.capture.root} hide every pixel: black is ignored, white is fitted.")
+
+    def examine(self) -> list[str]:
+        """Refuse a capture whose poses are plainly wrong, and return what else its user should know."""
+        from dataparsers.inspection.findings import Findings, examine
+
+        found = examine(self.capture, self.frames) if self.config.check_pictures else Findings([], [])
+        if fatal := [problem.message for problem in found.problems if problem.fatal]:
+            raise InputError(f"{self.capture.root}: {'; '.join(fatal)}. --check-pictures False trains regardless.")
+        return [*self.capture.notes, *found.checked, *(f"Warning: {problem.message}" for problem in found.problems)]
 
     def views(self, split: str) -> list[View]:
         return [view for view in self.capture.views if (view.split == "train") == (split == "train")]
@@ -68,7 +87,9 @@ class CaptureParser(DataParser):
     def _generate_dataparser_outputs(self, split: str = "train", **options: Any) -> DataparserOutputs:
         views, frames = self.views(split), options.get("frames", self.frames)
         if not views:
-            raise InputError(f"{self.capture.root} holds no views out: name some in a test.txt, and train again.")
+            raise InputError(
+                f"This run of {self.capture.root} holds no views out: train again with --hold-out auto or a test.txt."
+            )
         cameras = self.world.to_nerfstudio([view.camera for view in views])[
             torch.arange(len(views)).repeat(len(frames))
         ]

@@ -2,7 +2,10 @@
 
 from splatcore.cli import dispatch
 
-COMMANDS: dict[str, tuple[str, str]] = {}
+COMMANDS: dict[str, tuple[str, str]] = {
+    "inspect": ("dataparsers.inspection.command:inspect", "Show how a capture is read, and check it."),
+    "prepare": ("dataparsers.prepare.rig:prepare_rig", "Make a capture from videos that have no poses."),
+}
 
 
 def main() -> None:

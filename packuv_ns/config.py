@@ -1,6 +1,7 @@
 """The `packuv` entry point."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 from nerfstudio.plugins.types import MethodSpecification
 
@@ -10,12 +11,13 @@ from packuv_ns.model import PackUVModelConfig
 from packuv_ns.trainer import PackUVTrainerConfig
 from splatcore.ns.pipeline import SplatPipelineConfig
 
-_DataParser = subcommand("packuv-data", PackUVDataParserConfig())
+_parser = partial(PackUVDataParserConfig, hold_out="auto")
+_DataParser = subcommand("packuv-data", _parser())
 
 
 @dataclass
 class PackUVDataManagerConfig(CaptureDataManagerConfig):
-    dataparser: _DataParser = field(default_factory=PackUVDataParserConfig)  # type: ignore[valid-type]
+    dataparser: _DataParser = field(default_factory=_parser)  # type: ignore[valid-type]
 
 
 packuv = MethodSpecification(

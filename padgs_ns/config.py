@@ -1,6 +1,7 @@
 """The `padgs` entry point."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 from nerfstudio.plugins.types import MethodSpecification
 
@@ -10,12 +11,13 @@ from padgs_ns.model import PaDGSModelConfig
 from padgs_ns.trainer import PaDGSTrainerConfig
 from splatcore.ns.pipeline import SplatPipelineConfig
 
-_DataParser = subcommand("padgs-data", PaDGSDataParserConfig())
+_parser = partial(PaDGSDataParserConfig, hold_out="auto")
+_DataParser = subcommand("padgs-data", _parser())
 
 
 @dataclass
 class PaDGSDataManagerConfig(CaptureDataManagerConfig):
-    dataparser: _DataParser = field(default_factory=PaDGSDataParserConfig)  # type: ignore[valid-type]
+    dataparser: _DataParser = field(default_factory=_parser)  # type: ignore[valid-type]
 
 
 padgs = MethodSpecification(

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from dataparsers.formats.capture import View
 from dataparsers.formats.images import ImageSequence, check_aspect, image_size
 from dataparsers.formats.matching import listing
+from dataparsers.formats.media import Media
 from splatcore.errors import InputError
 from splatcore.photo import Points
 
@@ -28,8 +30,12 @@ def check_view(view: View) -> None:
     if not all(map(math.isfinite, numbers)) or min(lens.width, lens.height, lens.fx, lens.fy) <= 0:
         raise ValueError(f"the lens of {view.name} needs finite numbers, and a positive size and focal length")
     check_aspect(view.media.path, view.media.size, (lens.width, lens.height), "its calibration")
-    for file in view.mask_files:
-        check_aspect(file, image_size(file), view.media.size, f"the pictures of {view.name}")
+    check_masks(view.mask_files, view.media, view.name)
+
+
+def check_masks(files: Sequence[Path], media: Media, name: str) -> None:
+    for file in files:
+        check_aspect(file, image_size(file), media.size, f"the pictures of {name}")
 
 
 def check_names(views: Sequence[View]) -> None:

@@ -28,9 +28,13 @@ def read_capture(
         raise InputError(f"the downscale factor must be 1 or more, not {downscale}")
     with reading(path):
         root, found, marker, others = recognize(path.expanduser(), layout)
-    with reading(marker):
-        check_bytes(marker)
-        calibration = found.read(root, marker)
+    choice = f"Read as {found.name}; --layout {' or '.join(others)} reads the folder's other calibration."
+    try:
+        with reading(marker):
+            check_bytes(marker)
+            calibration = found.read(root, marker)
+    except InputError as error:
+        raise InputError(f"{error}. {choice}" if others else str(error)) from error
     with reading(calibration.source):
         checks.check_names(calibration.views)
         views = sorted(map(as_calibrated, calibration.views), key=lambda view: natural_order(view.name))
@@ -40,7 +44,7 @@ def read_capture(
         checks.check_no_gaps(views)
         checks.check_origin(views, calibration.points)
         views, frame_count, fps = synchronize(views)
-    notes = [f"Read as {found.name}; --layout chooses {' or '.join(others)} instead."] * bool(others)
+    notes = [choice] if others else []
     notes += [*calibration.notes, *checks.stretch_notes(views), *checks.timing_notes(views, frame_count, fps)]
     has_split = calibration.has_split or has_split_files(root) or any(view.split == "test" for view in views)
     if hold_out == "none":

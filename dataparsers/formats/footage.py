@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dataparsers.formats.capture import Capture
 from dataparsers.formats.files import entries, is_image, is_video
 from dataparsers.formats.matching import list_media
 from dataparsers.formats.media import Media, open_media
@@ -52,6 +53,16 @@ def check_stitched(media: Media) -> None:
         caps = [np.percentile(brightness[(distance < 0.92) & (side * y > 0.7)], 60) for side in (-1, 1)]
         if outside < BLACK and min(caps) > max(BLACK, 2 * outside):
             raise InputError(f"{media.path}: {STITCH}")
+
+
+def check_panoramas(capture: Capture) -> None:
+    """Refuse what `padgs` cannot fit."""
+    if capture.frame_count > 1:
+        raise InputError(f"{capture.root} is video from fixed cameras: use ns-train packuv.")
+    panorama = next((view for view in capture.views if view.camera.lens.panoramic), None)
+    if panorama is None:
+        raise InputError(f"{capture.root} has only pinhole photos, no equirectangular camera: use ns-train packuv.")
+    check_stitched(panorama.media)
 
 
 def advice(source: Path) -> str | None:

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+import json
 import math
 import os
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from dataparsers.formats.calibration import Calibration, camera_to_world, rigid_pose
 from dataparsers.formats.capture import View
 from dataparsers.formats.depths import MILLIMETRE, Depths
-from dataparsers.formats.distortion import Distortion
+from dataparsers.formats.distortion import RADIAL_TANGENTIAL, Distortion
 from dataparsers.formats.files import locate, read_json, reading, view_names
 from dataparsers.formats.images import ImageSequence
 from dataparsers.formats.limits import check_cameras
 from dataparsers.formats.media import Media, open_media
 from dataparsers.formats.points import read_ply
 from dataparsers.formats.splits import apply_split
-from splatcore.camera import Lens
+from splatcore.camera import FLIP_GL, Camera, Lens
 
 Record = dict[str, Any]
 """An entry of `frames` on top of the file's global values, with `file_path` as a full path."""
@@ -132,3 +136,25 @@ def listed_views(root: Path, files: list[str] | None, owners: dict[Path, str]) -
         if locate(root, file) not in owners:
             raise ValueError(f"{file!r} is listed in a split, but is no frame's `file_path`")
     return {owners[locate(root, file)] for file in files}
+
+
+def write_transforms(folder: Path, views: Sequence[View], extra: Record) -> None:
+    """Describe views of one kind, none of them a fisheye. Files outside `folder` keep their full paths."""
+    frames = []
+    for view in views:
+        path = view.media.path
+        file = path.relative_to(folder).as_posix() if path.is_relative_to(folder) else str(path)
+        terms = zip(RADIAL_TANGENTIAL, view.distortion.coefficients if view.distortion else (), strict=False)
+        frames.append(
+            {"file_path": file, **camera_record(view.camera), **{key: value for key, value in terms if value}}
+        )
+    model = "EQUIRECTANGULAR" if views[0].camera.lens.panoramic else "OPENCV"
+    (folder / "transforms.json").write_text(json.dumps({"camera_model": model, **extra, "frames": frames}, indent=1))
+
+
+def camera_record(camera: Camera) -> Record:
+    lens, pose = camera.lens, np.eye(4)
+    pose[:3, :3], pose[:3, 3] = camera.rotation.T @ FLIP_GL, camera.centre
+    fx, fy = (lens.width / 2, lens.height) if lens.panoramic else (lens.fx, lens.fy)
+    intrinsics = {"w": lens.width, "h": lens.height, "fl_x": fx, "fl_y": fy, "cx": lens.cx, "cy": lens.cy}
+    return {**intrinsics, "transform_matrix": pose.tolist()}

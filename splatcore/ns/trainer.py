@@ -95,6 +95,8 @@ class SplatTrainerConfig(TrainerConfig):
             raise InputError(f"The run would be written inside the capture {root}: choose another --output-dir.")
         if self.get_checkpoint_dir().exists():
             raise InputError(f"{self.get_base_dir()} already holds a run: choose another --timestamp, or delete it.")
+        for note in parser.examine():
+            print(note)
 
 
 def require_steps(option: str, steps: int | None, default: int) -> int:

@@ -1,0 +1,1 @@
+"""Whether a capture's poses and clocks agree with its pictures."""

@@ -1,0 +1,100 @@
+"""Points that two cameras both see, found without their poses."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import cv2
+import numpy as np
+import torch
+from jaxtyping import Float, Float32, Int
+
+from dataparsers.formats.capture import View
+from splatcore.camera import Lens
+
+PINHOLE_PIXELS, PANORAMA_PIXELS = 640 * 400, 1024 * 512
+FEATURES, LEADING_FEATURES = 1000, 200  # the leading ones choose which pictures to compare
+PARTNERS = 4
+RATIO = 0.8  # Lowe's
+MIN_INLIERS, MIN_INLIER_SHARE = 20, 0.4
+INLIER_PIXELS = 1.5
+SIDEWAYS = 0.3  # rays with a smaller |z| are too far out on the image plane for RANSAC
+
+
+@dataclass(frozen=True)
+class Features:
+    pixels: Float[np.ndarray, "n 2"]
+    descriptors: Float32[np.ndarray, "n 128"]
+    lens: Lens
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Matches between two views, as unit rays in each camera's own frame."""
+
+    views: tuple[int, int]
+    rays: tuple[Float[np.ndarray, "n 3"], Float[np.ndarray, "n 3"]]
+    explained: int
+    """How many of them the best relative pose explains."""
+    pixel: float
+    """The angle that one pixel covers, in radians."""
+
+
+def unit_rays(lens: Lens, pixels: Float[np.ndarray, "... 2"]) -> Float[np.ndarray, "... 3"]:
+    rays = lens.rays(torch.from_numpy(pixels)).numpy()
+    return rays / np.linalg.norm(rays, axis=-1, keepdims=True)
+
+
+def find_features(view: View, frame: int) -> Features:
+    """The strongest first."""
+    small = view.within(PANORAMA_PIXELS if view.camera.lens.panoramic else PINHOLE_PIXELS)
+    grey = cv2.cvtColor(small.preview(frame), cv2.COLOR_RGB2GRAY)
+    view.media.close()
+    mask = None if small.mask is None else small.mask.astype(np.uint8)
+    points, descriptors = cv2.SIFT.create(FEATURES, contrastThreshold=0.02).detectAndCompute(grey, mask)
+    order = np.argsort([-point.response for point in points])
+    pixels = np.reshape([point.pt for point in points], (-1, 2))[order] + 0.5
+    found = np.asarray(descriptors, np.float32)[order] if len(points) else np.zeros((0, 128), np.float32)
+    return Features(pixels, np.sqrt(found / found.sum(1, keepdims=True).clip(1)), small.camera.lens)
+
+
+def match(first: Features, second: Features, most: int) -> tuple[Int[np.ndarray, "n"], Int[np.ndarray, "n"]]:
+    """Mutual nearest neighbours that are distinct. Those that stay put, such as a logo or a tripod, are dropped."""
+    similarity = first.descriptors[:most] @ second.descriptors[:most].T
+    if min(similarity.shape) < 2:
+        return np.zeros(0, int), np.zeros(0, int)
+    rows, columns = np.arange(len(similarity)), similarity.argmax(1)
+    best = similarity[rows, columns]
+    mutual = best >= similarity.max(0)[columns]
+    similarity[rows, columns] = -1
+    distinct = 1 - best < RATIO**2 * (1 - similarity.max(1))
+    moved = np.abs(first.pixels[rows] - second.pixels[columns]).max(1) > INLIER_PIXELS
+    kept = mutual & distinct & moved
+    return rows[kept], columns[kept]
+
+
+def find_pairs(views: Sequence[View], frame: int) -> list[Pair]:
+    """Each view with those that look most like it, where some relative pose explains their matches."""
+    features = [find_features(view, frame) for view in views]
+    likeness = np.zeros((len(views), len(views)))
+    for i, j in combinations(range(len(views)), 2):
+        likeness[i, j] = likeness[j, i] = len(match(features[i], features[j], LEADING_FEATURES)[0])
+    partners = np.argsort(-likeness, axis=1, kind="stable")[:, :PARTNERS].tolist()
+    chosen = sorted({(min(i, j), max(i, j)) for i, row in enumerate(partners) for j in row if i != j})
+    return [pair for i, j in chosen if (pair := verified((i, j), features[i], features[j]))]
+
+
+def verified(views: tuple[int, int], first: Features, second: Features) -> Pair | None:
+    rows, columns = match(first, second, FEATURES)
+    a, b = unit_rays(first.lens, first.pixels[rows]), unit_rays(second.lens, second.pixels[columns])
+    usable = (np.abs(a[:, 2]) > SIDEWAYS) & (np.abs(b[:, 2]) > SIDEWAYS)
+    a, b, pixel = a[usable], b[usable], 1 / min(first.lens.fx, second.lens.fx)
+    if len(a) < MIN_INLIERS:
+        return None
+    # The epipolar constraint ignores a ray's sign, so rays behind a panorama can use the image plane too.
+    planes = a[:, :2] / a[:, 2:], b[:, :2] / b[:, 2:]
+    _, inliers = cv2.findEssentialMat(*planes, np.eye(3), cv2.RANSAC, 0.99, INLIER_PIXELS * pixel, 300)
+    explained = 0 if inliers is None else int(np.count_nonzero(inliers))
+    return Pair(views, (a, b), explained, pixel) if explained >= max(MIN_INLIERS, MIN_INLIER_SHARE * len(a)) else None

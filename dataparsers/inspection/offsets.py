@@ -1,0 +1,46 @@
+"""Each camera's time offset, from delays measured between pairs of cameras."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+ROUNDS = 30
+
+
+@dataclass(frozen=True)
+class Delay:
+    """What `first` shows at one frame, `second` shows `frames` later."""
+
+    first: int
+    second: int
+    frames: float
+    weight: float
+
+
+def solve_offsets(count: int, delays: Sequence[Delay]) -> Float[np.ndarray, "count"]:
+    """In frames, with the median camera at 0. NaN for a camera whose delays are missing or contradict each other."""
+    if not delays:
+        return np.full(count, np.nan)
+    first, second = np.array([(delay.first, delay.second) for delay in delays]).T
+    frames, weights = np.array([(delay.frames, delay.weight) for delay in delays]).T
+    design = np.eye(count)[second] - np.eye(count)[first]
+    errors = np.zeros(len(delays))
+    # Reweighting leads to the least absolute errors, which a few false delays do not move.
+    for _ in range(ROUNDS):
+        weighted = design.T * weights / np.hypot(errors, 0.3)
+        offsets = np.linalg.solve(weighted @ design + 1e-9 * np.eye(count), weighted @ frames)
+        errors = design @ offsets - frames
+    good = np.abs(errors) < 1
+    _, groups = connected_components(coo_array((weights[good], (first[good], second[good])), (count, count)), False)
+    known = (groups == np.bincount(groups).argmax()) & (
+        np.abs(design).T @ (weights * good) > 0.5 * np.abs(design).T @ weights
+    )
+    if known.sum() < 2:
+        return np.full(count, np.nan)
+    return np.where(known, offsets - np.sort(offsets[known])[(known.sum() - 1) // 2], np.nan)

@@ -1,0 +1,1 @@
+"""Captures from footage that has no poses."""

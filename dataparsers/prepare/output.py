@@ -1,0 +1,98 @@
+"""What both `prepare` commands share: their two folders, and the capture that they write."""
+
+from __future__ import annotations
+
+import shlex
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from dataparsers.formats.capture import View
+from dataparsers.formats.checks import check_masks
+from dataparsers.formats.files import entries, reading, view_names
+from dataparsers.formats.footage import find_footage
+from dataparsers.formats.limits import check_cameras
+from dataparsers.formats.masks import find_masks
+from dataparsers.formats.media import Media
+from dataparsers.formats.splits import SPLIT_FILES, read_names
+from dataparsers.formats.transforms import write_transforms
+from dataparsers.prepare.solve import Solution
+from splatcore.errors import InputError
+
+
+class Source:
+    """The footage, and the masks and split files beside it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser().resolve()
+        self.folder = self.path if self.path.is_dir() else self.path.parent
+        with reading(self.path):
+            self.path.stat()
+            self.files = find_footage(self.path)
+            if not self.files:
+                raise ValueError("it holds no videos or photos")
+            check_cameras(len(self.files))
+            self.names = view_names(self.files)
+            if len(set(self.names)) < len(self.names):
+                raise ValueError(f"several files are named {max(self.names, key=self.names.count)}")
+        self.masks = find_masks(self.folder, self.names)
+        lists = SPLIT_FILES if len(self.files) > 1 else ()
+        self.splits = {file: read_names(self.folder / file, self.names) for file in lists}
+
+    def check_masks(self, media: Sequence[Media]) -> None:
+        for name, own in zip(self.names, media, strict=True):
+            check_masks(self.masks[name], own, name)
+
+
+@contextmanager
+def new_capture(source: Source, out: Path) -> Iterator[Path]:
+    """A folder whose contents move into `out` once they are complete."""
+    if source.path.is_dir() and out.is_relative_to(source.path):
+        raise InputError(f"{out}: it lies inside the footage's folder, which is never written to")
+    with reading(out):
+        if out.exists() and (not out.is_dir() or entries(out)):
+            raise ValueError("it exists and is not an empty folder")
+        existed = out.exists()
+        out.mkdir(parents=True, exist_ok=True)
+        staging = TemporaryDirectory(prefix=".unfinished-", dir=out)
+    try:
+        with staging as name:
+            yield Path(name)
+            for path in Path(name).iterdir():
+                path.rename(out / path.name)
+    except OSError as error:
+        raise InputError(f"{out}: {error.strerror or error}") from error
+    finally:
+        if not existed and not any(out.iterdir()):
+            out.rmdir()
+
+
+def write_capture(folder: Path, source: Source, views: Sequence[View], solution: Solution) -> None:
+    """Write the views and points, with the source's masks and its split of those views."""
+    import trimesh
+
+    extra = {}
+    if points := solution.points:
+        colours = np.round(255 * points.colours).astype(np.uint8)
+        trimesh.PointCloud(points.positions, colours).export(folder / "points.ply")
+        extra["ply_file_path"] = "points.ply"
+    write_transforms(folder, views, extra)
+    for view in views:
+        for mask in view.mask_files:
+            target = folder / (mask.name if mask.parent == source.folder else f"masks/{view.name}{mask.suffix}")
+            target.parent.mkdir(exist_ok=True)
+            shutil.copyfile(mask, target)
+    for file, listed in source.splits.items():
+        if kept := [view.name for view in views if view.name in (listed or ())]:
+            (folder / file).write_text("".join(f"{name}\n" for name in kept), "utf-8")
+
+
+def report(method: str, out: Path, inputs: Sequence[str], solution: Solution) -> None:
+    print(f"Registered {len(solution.cameras)} of {len(inputs)}, with a mean error of {solution.error:.2f} pixels.")
+    if failed := [name for index, name in enumerate(inputs) if index not in solution.cameras]:
+        print(f"Failed to register, and left out: {', '.join(failed)}")
+    print(f"Next: ns-train {method} --data {shlex.quote(str(out))}")

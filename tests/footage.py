@@ -1,0 +1,32 @@
+"""Raw footage made from the samples, and the errors of what `prepare` finds in it."""
+
+import json
+from itertools import islice
+
+import av
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from dataparsers.formats.detect import read_capture
+from tests.capture_writers import save_video
+
+
+def cut_videos(rig, folder, skipped, frames):
+    """Each of a rig's videos from a later frame on, as if its camera had been started late."""
+    for path, skip in zip(sorted((rig / "videos").iterdir()), skipped, strict=True):
+        with av.open(path) as container:
+            pictures = [frame.to_ndarray(format="rgb24") for frame in islice(container.decode(), skip, skip + frames)]
+        save_video(folder / path.name, pictures, rate=30, options={"crf": "12", "preset": "veryfast"})
+
+
+def rotation_errors(capture, truth):
+    """Degrees for each camera, after the one rotation that best aligns the two worlds."""
+    true = {view.name: view.camera.rotation for view in read_capture(truth).views}
+    turns = Rotation.from_matrix([view.camera.rotation.T @ true[view.name] for view in read_capture(capture).views])
+    return np.degrees((turns * turns.mean().inv()).magnitude())
+
+
+def offset_errors(capture, skipped, fps=30):
+    """Frames for each camera, against the first. One that was started late has a negative offset."""
+    errors = np.array(list(json.loads((capture / "sync.json").read_text()).values())) * fps + skipped
+    return np.abs(errors - errors[0])
