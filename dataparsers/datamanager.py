@@ -49,9 +49,9 @@ class CaptureDataManagerConfig(FullImageDatamanagerConfig):
         """The capture is read once for as long as the options stay the same."""
         data = self.data or self.dataparser.data
         wanted = replace(self.dataparser, data=data and data.expanduser().resolve())
-        parser: CaptureParser | None = vars(self).get("_parser")
+        parser: CaptureParser | None = getattr(self, "_parser", None)
         if parser is None or parser.config != wanted:
-            parser = vars(self)["_parser"] = wanted.setup()
+            parser = self._parser = wanted.setup()
         return parser
 
     def __getstate__(self) -> dict[str, Any]:

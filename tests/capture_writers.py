@@ -1,6 +1,7 @@
 """One small scene, written in every layout by code that shares nothing with the readers."""
 
 import json
+import struct
 from pathlib import Path
 
 import av
@@ -32,12 +33,14 @@ def save_image(path, pixels):
     Image.fromarray(pixels).save(path)
 
 
-def save_video(path, frames, *, codec="libx264", options=None, rate=25, layout="rgb24", first_time=0):
+def save_video(path, frames, *, codec="libx264", options=None, rate=25, layout="rgb24", first_time=0, turn=0):
     path.parent.mkdir(parents=True, exist_ok=True)
     frames = [av.VideoFrame.from_ndarray(pixels, format=layout) for pixels in frames]
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, rate, {"crf": "5", **(options or {})})
         stream.width, stream.height, stream.pix_fmt = frames[0].width, frames[0].height, "yuv420p"
+        if turn:
+            stream.set_display_rotation(turn)
         for index, frame in enumerate(frames):
             frame.pts = first_time + index
             container.mux(stream.encode(frame))
@@ -76,6 +79,13 @@ def edit_json(path, change):
     path.write_text(json.dumps(content))
 
 
+def save_ply(path, points=POINTS, colours=POINT_COLOURS):
+    header = ["ply", "format ascii 1.0", f"element vertex {len(points)}"]
+    header += [f"property float {axis}" for axis in "xyz"] + [f"property uchar {c}" for c in ("red", "green", "blue")]
+    rows = [" ".join(map(str, [*point, *rgb])) for point, rgb in zip(points, colours, strict=True)]
+    path.write_text("\n".join([*header, "end_header", *rows, ""]))
+
+
 def write_transforms(root: Path, kind="stills", **extra):
     paths = save_media(root, "folders" if kind == "timed" else kind)
     frames = [{"file_path": path, "transform_matrix": gl_pose(camera)} for camera, path in enumerate(paths)]
@@ -85,10 +95,7 @@ def write_transforms(root: Path, kind="stills", **extra):
             for index in (2, 0, 1)
             for frame in frames
         ]
-    header = ["ply", "format ascii 1.0", f"element vertex {len(POINTS)}"]
-    header += [f"property float {axis}" for axis in "xyz"] + [f"property uchar {c}" for c in ("red", "green", "blue")]
-    rows = [" ".join(map(str, [*point, *rgb])) for point, rgb in zip(POINTS, POINT_COLOURS, strict=True)]
-    (root / "points.ply").write_text("\n".join([*header, "end_header", *rows, ""]))
+    save_ply(root / "points.ply")
     lens = {"w": WIDTH, "h": HEIGHT, "fl_x": FX, "fl_y": FY, "cx": CX, "cy": CY}
     (root / "transforms.json").write_text(
         json.dumps({**lens, "ply_file_path": "points.ply", "frames": frames, **extra})
@@ -97,7 +104,8 @@ def write_transforms(root: Path, kind="stills", **extra):
 
 def write_colmap(root: Path, kind="stills", *, lens=None, folder="sparse/0", pattern="{}.jpg"):
     """The model describes JPEGs of twice the size, as after the pictures were reduced."""
-    save_media(root, kind)
+    if kind:
+        save_media(root, kind)
     model = root / folder
     model.mkdir(parents=True)
     lens = lens or f"PINHOLE {2 * WIDTH} {2 * HEIGHT} {2 * FX} {2 * FY} {2 * CX} {2 * CY}"
@@ -124,3 +132,228 @@ def write_dynamic(root: Path):
                 save_image(root / "seg" / name, np.zeros((HEIGHT, WIDTH), np.uint8))
         (root / file).write_text(json.dumps(meta))
     np.savez(root / "init_pt_cld.npz", data=np.column_stack([POINTS, POINT_COLOURS / 255, [0, 1]]))
+
+
+K = [[FX, 0, CX], [0, FY, CY], [0, 0, 1]]
+PANORAMA = (2 * HEIGHT, HEIGHT)
+
+
+def rotation(camera):
+    return ROTATIONS[camera].as_matrix().tolist()
+
+
+def rotation_vector(camera):
+    return ROTATIONS[camera].as_rotvec().tolist()
+
+
+def translation(camera):
+    return world_to_camera(camera)[:3, 3].tolist()
+
+
+def save_json(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(content))
+
+
+def save_videos(root, pattern, labels=NAMES):
+    for camera, label in enumerate(labels):
+        save_video(root / pattern.format(label), [picture(camera, frame) for frame in range(3)])
+
+
+def save_panoramas(root, folder="images"):
+    for camera, name in enumerate(NAMES):
+        save_image(root / folder / f"{name}.png", picture(camera, size=PANORAMA))
+
+
+def write_llff(root: Path):
+    save_videos(root, "{}.mp4")
+    rows = []
+    for camera in range(3):
+        right, down, forward = rotation(camera)
+        columns = [down, right, np.negative(forward), CENTRES[camera], (2 * HEIGHT, 2 * WIDTH, 2 * FX)]
+        rows.append([*np.transpose(columns).flat, 1.0, 9.0])
+    np.save(root / "poses_bounds.npy", rows)
+
+
+def write_easymocap(root: Path, folder=".", kind="videos", distortion=(0, 0, 0, 0, 0)):
+    """With a folder, in EasyVolcap's dialect: sizes, `D_`, and a matrix in place of the rotation vector."""
+    save_media(root, kind)
+
+    def matrix(key, values, rows):
+        data = np.ravel(values).astype(float).tolist()
+        return f"{key}: !!opencv-matrix\n  rows: {rows}\n  cols: {len(data) // rows}\n  dt: d\n  data: {data}\n"
+
+    def header(names):
+        return "%YAML:1.0\n---\nnames:\n" + "".join(f'  - none\n  - "{name}"\n' for name in names)
+
+    lenses, poses, volcap = header([*NAMES[::-1], "spare"]), header(NAMES), folder != "."
+    for camera, name in enumerate(NAMES):
+        lenses += matrix(f"K_{name}", np.diag([2, 2, 1]) @ K if volcap else K, 3)
+        lenses += matrix(f"D_{name}" if volcap else f"dist_{name}", distortion, 1)
+        lenses += f"H_{name}: {2.0 * HEIGHT}\nW_{name}: {2 * WIDTH}\n" * volcap
+        poses += matrix(*((f"Rot_{name}", rotation(camera)) if volcap else (f"R_{name}", rotation_vector(camera))), 3)
+        poses += matrix(f"T_{name}", translation(camera), 3)
+    (root / folder).mkdir(exist_ok=True)
+    (root / folder / "intri.yml").write_text(lenses)
+    (root / folder / "extri.yml").write_text(poses)
+
+
+def write_panoptic(root: Path, distortion=(0, 0, 0, 0, 0)):
+    names = [f"00_{number:02d}" for number in NUMBERS]
+    save_videos(root, "hdVideos/hd_{}.mp4", names)
+    shared = {"type": "hd", "resolution": [WIDTH, HEIGHT], "K": K, "distCoef": distortion}
+    cameras = [
+        {**shared, "name": name, "R": rotation(camera), "t": [[value] for value in translation(camera)]}
+        for camera, name in enumerate(names)
+    ]
+    extra = [{**cameras[2], "name": "00_01", "type": "vga"}, {**cameras[0], "name": "00_30"}]
+    save_json(root / "calibration_160906_band1.json", {"cameras": [*extra, *cameras]})
+
+
+def write_immersive(root: Path, **changes):
+    names = [f"camera_{number:04d}" for number in NUMBERS]
+    save_videos(root, "{}.mp4", names)
+    lens = {"focal_length": FX, "pixel_aspect_ratio": FY / FX, "principal_point": [CX, CY]}
+    shared = {**lens, "width": float(WIDTH), "height": float(HEIGHT), "radial_distortion": [1 / 3, 2 / 15, 0]}
+    models = [
+        {**shared, "name": name, "position": CENTRES[camera].tolist(), "orientation": rotation_vector(camera)} | changes
+        for camera, name in enumerate(names)
+    ]
+    save_json(root / "models.json", [*models, {**models[0], "name": "camera_0046"}])
+
+
+def write_anipose(root: Path, name="int_{}_img", file="{}.mp4", distortion=(0, 0, 0, 0), fisheye=False):
+    save_videos(root, file)
+    text = ""
+    for camera, label in enumerate(NAMES):
+        table = {"name": name.format(label), "size": [float(WIDTH), float(HEIGHT)], "matrix": K, "fisheye": fisheye}
+        table |= {"distortions": distortion, "rotation": rotation_vector(camera), "translation": translation(camera)}
+        text += f"[cam_{camera}]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in table.items())
+    (root / "Calib.toml").write_text(text + "[metadata]\nadjusted = false\n")
+    (root / "Config.toml").write_text("[project]\nframe_rate = 25\n")
+
+
+def openmvg_records(cameras, lens=None):
+    """A view with no pose comes first, so that keys and pose ids differ."""
+    width, height = (WIDTH, HEIGHT) if lens else PANORAMA
+    files = ["lost.png", *(f"{NAMES[camera]}.png" for camera in cameras)]
+    view = {"local_path": "", "width": width, "height": height, "id_intrinsic": 0}
+    views = [{"ptr_wrapper": {"data": {**view, "filename": file, "id_pose": 7 - n}}} for n, file in enumerate(files)]
+    poses = [{"rotation": rotation(camera), "center": CENTRES[camera].tolist()} for camera in cameras]
+    data = lens or {"value0": {"width": width, "height": height}}
+    return {
+        "root_path": "C:\\gone\\images",
+        "views": [{"key": key, "value": value} for key, value in enumerate(views)],
+        "intrinsics": [{"key": 0, "value": {"ptr_wrapper": {"data": data}}}],
+        "extrinsics": [{"key": 6 - n, "value": pose} for n, pose in enumerate(poses)],
+        "structure": [{"key": key, "value": {"X": point}} for key, point in enumerate(POINTS.tolist())],
+    }
+
+
+def write_openmvg(root: Path, lens=None):
+    save_media(root, "stills") if lens else save_panoramas(root)
+    save_json(root / "sfm_data.json", openmvg_records(range(3), lens))
+
+
+def write_odgs(root: Path):
+    save_panoramas(root)
+    records = openmvg_records(range(3))
+    empty = {"views": [], "intrinsics": [], "extrinsics": [], "structure": []}
+    for part in ("views", "extrinsics"):
+        save_json(root / f"data_{part}.json", empty | {part: records[part]})
+    save_ply(root / "pcd.ply", [*POINTS, CENTRES[0]], [*POINT_COLOURS, (0, 255, 0)])
+
+
+def write_omnigs(root: Path):
+    save_panoramas(root, "imgs")
+    for part, cameras in (("", (0, 1, 2)), ("_train", (2, 0)), ("_test", (1,))):
+        save_json(root / f"openMVG/data_openmvg{part}.json", openmvg_records(cameras))
+
+
+def write_360roam(root: Path):
+    save_panoramas(root)
+    poses = [np.linalg.inv(world_to_camera(camera)).tolist() for camera in range(3)]
+    records = [{"rgb_file": f"{name}.png", "transform_matrix": pose} for name, pose in zip(NAMES, poses, strict=True)]
+    save_json(root / "pose_c2w.json", {"train": records[::2], "test": records[1:2]})
+    save_ply(root / "scene.ply")
+
+
+def write_omniblender(root: Path):
+    save_panoramas(root)
+    frames = [{"file_path": f"{name}.png", "transform_matrix": gl_pose(camera)} for camera, name in enumerate(NAMES)]
+    save_json(root / "transform.json", {"frames": frames})
+
+
+def write_panoramic_colmap(root: Path, lens, folder="sparse/0", images="images"):
+    write_colmap(root, None, lens=lens, folder=folder)
+    save_panoramas(root, images)
+
+
+def write_ricoh360(root: Path):
+    write_panoramic_colmap(root, "SIMPLE_PINHOLE 96 48 1 48 24", "output_dir/colmap", "imgs")
+    save_image(root / "imgs/mask.png", picture(0, size=PANORAMA))
+
+
+def write_binary_spheresfm(root: Path):
+    save_panoramas(root)
+    model = root / "sparse/0"
+    model.mkdir(parents=True)
+    (model / "cameras.bin").write_bytes(struct.pack("<QIiQQ3d", 1, 1, 11, *PANORAMA, 1, 48, 24))
+    images = struct.pack("<Q", 3)
+    for camera, name in enumerate(NAMES):
+        images += struct.pack("<I7dI", camera + 1, *np.roll(ROTATIONS[camera].as_quat(), 1), *translation(camera), 1)
+        images += f"{name}.png\0".encode() + struct.pack("<Q", 0)
+    (model / "images.bin").write_bytes(images)
+    (model / "points3D.bin").write_bytes(struct.pack("<Q", 0))
+
+
+def write_opensfm(root: Path, lens=None):
+    save_media(root, "stills") if lens else save_panoramas(root)
+    cameras = {"v2": lens or {"projection_type": "spherical", "width": 960, "height": 480}}
+    shots = {
+        f"{name}.png": {"camera": "v2", "rotation": rotation_vector(camera), "translation": translation(camera)}
+        for camera, name in enumerate(NAMES)
+    }
+    points = {n: {"coordinates": POINTS[n].tolist(), "color": POINT_COLOURS[n].tolist()} for n in range(len(POINTS))}
+    island = {"cameras": cameras, "shots": {"lost.png": shots["cam1.png"]}, "points": {}}
+    save_json(root / "reconstruction.json", [island, {"cameras": cameras, "shots": shots, "points": points}])
+
+
+def write_metashape(root: Path, calibration=None):
+    """The cameras lie in a component that is scaled, turned and shifted against the world."""
+    save_media(root, "stills") if calibration else save_panoramas(root)
+    turn, shift, scale = Rotation.from_rotvec([0.5, -1.0, 0.2]).as_matrix(), np.array([3.0, -2.0, 1.0]), 2.5
+
+    def text(values):
+        return " ".join(map(str, np.ravel(values)))
+
+    cameras = []
+    for camera, name in enumerate(NAMES):
+        pose = np.eye(4)
+        pose[:3, :3], pose[:3, 3] = turn.T @ np.transpose(rotation(camera)), turn.T @ (CENTRES[camera] - shift) / scale
+        cameras.append(
+            f'<camera sensor_id="0" component_id="0" label="{name}"><transform>{text(pose)}</transform></camera>'
+        )
+    kind, (width, height) = ("frame", (WIDTH, HEIGHT)) if calibration else ("spherical", PANORAMA)
+    terms = "".join(f"<{key}>{value}</{key}>" for key, value in (calibration or {}).items())
+    (root / "cameras.xml").write_text(f"""<?xml version="1.0" encoding="UTF-8"?>
+<document version="2.0.0"><chunk label="Chunk 1">
+  <sensors><sensor id="0" type="{kind}"><resolution width="{width}" height="{height}"/>
+    <calibration class="adjusted"><resolution width="{width}" height="{height}"/>{terms}</calibration>
+  </sensor></sensors>
+  <components><component id="0"><transform>
+    <rotation>{text(turn)}</rotation><translation>{text(shift)}</translation><scale>{scale}</scale>
+  </transform></component></components>
+  <cameras>{cameras[0]}<group>{cameras[1]}{cameras[2]}</group><camera sensor_id="0" label="lost"/></cameras>
+</chunk></document>""")
+    save_ply(root / "cloud.ply")
+
+
+def damage(path, packets):
+    """Overwrite some of a video's packets, and leave its index whole."""
+    with av.open(path) as container:
+        places = [(packet.pos, packet.size) for packet in container.demux()]
+    with path.open("r+b") as file:
+        for start, size in (places[index] for index in packets):
+            file.seek(start)
+            file.write(b"\xff" * size)

@@ -30,3 +30,24 @@ def offset_errors(capture, skipped, fps=30):
     """Frames for each camera, against the first. One that was started late has a negative offset."""
     errors = np.array(list(json.loads((capture / "sync.json").read_text()).values())) * fps + skipped
     return np.abs(errors - errors[0])
+
+
+def dual_fisheye(height=128):
+    x, y = np.meshgrid(np.arange(2 * height) % height, np.arange(height))
+    inside = np.hypot(x - height / 2, y - height / 2) < height / 2
+    return np.where(inside[..., None], np.dstack([x + 60, y + 60, x]), 4).astype(np.uint8)
+
+
+def add_sound(path, samples, rate):
+    """Give a video an AAC track."""
+    silent = path.rename(path.with_name("silent.mp4"))
+    with av.open(silent) as source, av.open(path, "w") as container:
+        video = container.add_stream_from_template(source.streams.video[0])
+        audio = container.add_stream("aac", rate, layout="mono")
+        for packet in filter(lambda packet: packet.size, source.demux()):
+            packet.stream = video
+            container.mux(packet)
+        frame = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), "fltp", "mono")
+        frame.sample_rate, frame.pts = rate, 0
+        container.mux([*audio.encode(frame), *audio.encode()])
+    silent.unlink()

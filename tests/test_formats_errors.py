@@ -1,5 +1,7 @@
 """Bad input gives one line that names the file and the cause."""
 
+import struct
+import zlib
 from functools import partial
 
 import numpy as np
@@ -155,3 +157,63 @@ def test_a_truncated_colmap_model(tmp_path, file):
     content = (model / file).read_bytes()
     (model / file).write_bytes(content[: len(content) // 2])
     assert_refused(lambda: read_capture(tmp_path), "sparse")
+
+
+def replace(old, new):
+    return lambda path: path.write_text(path.read_text().replace(old, new))
+
+
+def oversize(path):
+    with path.open("r+b") as file:
+        file.truncate(2**30)
+
+
+def huge_png(side):
+    def claim(path):
+        content = bytearray(path.read_bytes())
+        content[16:24] = struct.pack(">II", side, side)
+        content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
+        path.write_bytes(content)
+
+    return claim
+
+
+ENTITY = '<!DOCTYPE document [<!ENTITY name "cam1">]><document'
+FIRST_TURN = str(scene.rotation_vector(0))
+
+
+@pytest.mark.parametrize(
+    ("write", "file", "spoil", "words"),
+    [
+        (scene.write_llff, "cam2.mp4", remove, ["poses_bounds.npy", "3 poses", "2 videos"]),
+        (scene.write_llff, "cam2.mp4", text(""), ["cam2.mp4", "Invalid data"]),
+        (scene.write_llff, "poses_bounds.npy", lambda path: np.save(path, np.array([{}])), ["Python objects"]),
+        (scene.write_llff, "poses_bounds.npy", lambda path: np.save(path, np.ones((3, 15))), ["17 numbers"]),
+        (scene.write_llff, "poses_bounds.npy", lambda path: np.save(path, np.ones((3, 17))), ["cam1 is not rigid"]),
+        (scene.write_llff, "poses_bounds.npy", lambda path: np.save(path, np.ones((20001, 17))), ["limit of 20,000"]),
+        (scene.write_easymocap, "videos/cam2.mp4", remove, ["extri.yml", "3 poses", "for cam2"]),
+        (scene.write_easymocap, "intri.yml", remove, ["intri.yml", "No such file"]),
+        (scene.write_easymocap, "intri.yml", text("names: [a"), ["intri.yml"]),
+        (scene.write_easymocap, "intri.yml", replace("K_cam2", "J_cam2"), ["intri.yml", "K_cam2"]),
+        (scene.write_easymocap, "intri.yml", replace("31.0", "62.0"), ["intri.yml", "W_cam1"]),
+        (scene.write_easymocap, "extri.yml", replace(FIRST_TURN, "[.Nan, 0, 0]"), ["extri.yml", "cam1 holds NaN"]),
+        (scene.write_anipose, "cam2.mp4", remove, ["Calib.toml", "for int_cam2_img"]),
+        (scene.write_anipose, "Calib.toml", replace(FIRST_TURN, "[nan, 0, 0]"), ["Calib.toml", "holds NaN"]),
+        (scene.write_anipose, "Calib.toml", replace("size =", "size"), ["Calib.toml", "line 3"]),
+        (scene.write_immersive, "models.json", text("{}"), ["models.json", "JSON list"]),
+        (scene.write_immersive, "models.json", oversize, ["models.json", "limit of 512 MiB"]),
+        (scene.write_opensfm, "reconstruction.json", text("[]"), ["reconstruction.json", "no cameras"]),
+        (scene.write_openmvg, "images/cam2.png", remove, ["sfm_data.json", "cam2", "no such image"]),
+        (scene.write_metashape, "cameras.xml", replace("<document", ENTITY), ["cameras.xml", "entities"]),
+        (scene.write_metashape, "cameras.xml", replace("</chunk>", ""), ["cameras.xml", "not valid XML"]),
+        (write_transforms, "images/cam2.png", huge_png(13000), ["cam2.png", "150 megapixels"]),
+        (write_transforms, "images/cam2.png", huge_png(60000), ["cam2.png", "150 megapixels"]),
+        (write_videos, "sync.json", text('{"cam3": 0.1}'), ["sync.json", "'cam3' matches no camera"]),
+        (write_videos, "sync.json", text('{"cam2": NaN}'), ["sync.json", "NaN"]),
+        (write_videos, "sync.json", text('{"cam2": 3}'), ["cam2.mp4", "ends before", "seconds"]),
+    ],
+)
+def test_each_layout_names_its_faults(tmp_path, write, file, spoil, words):
+    write(tmp_path)
+    spoil(tmp_path / file)
+    assert_refused(lambda: read_capture(tmp_path), *words)

@@ -12,16 +12,17 @@ from nerfstudio.models.splatfacto import SplatfactoModel
 from nerfstudio.utils.eval_utils import eval_setup
 from PIL import Image
 
-from dataparsers.formats.capture import View
+from dataparsers.formats import detect
 from dataparsers.formats.detect import read_capture
 from packuv_ns.core.scene_file import SceneFile
-from splatcore.errors import InputError
 from splatcore.gaussians import Gaussians
 from splatcore.metrics import moving_region, psnr, to_bytes
 from splatcore.ns.world import ViewerWorld
 from splatcore.rasterizer import render
+from tests.capture_writers import damage, save_video
 from tests.commands import call, evaluate, spawn, train
 from tests.scenes import PANORAMA, PINHOLE, posed
+from tests.test_inspect import opencv_axes, with_poses
 
 both_runs = pytest.mark.parametrize("run", ["packuv_run", "padgs_run"])
 
@@ -149,15 +150,19 @@ def test_bad_options_stop_before_anything_is_written(method, arguments, message,
     assert not list(tmp_path.iterdir())
 
 
-def test_a_frame_that_cannot_be_read_keeps_those_before_it(rig, tmp_path, monkeypatch):
-    def photo(view, frame=0, read=View.photo):
-        if frame == 2:
-            raise InputError("frame 2 is damaged")
-        return read(view, frame)
-
-    monkeypatch.setattr(View, "photo", photo)
-    with pytest.raises(SystemExit, match="frame 2 is damaged"):
-        train("packuv", rig, tmp_path, "--first-frame-steps", 5, "--frame-steps", 2)
+def test_a_video_that_breaks_midway_keeps_the_frames_before(rig, tmp_path, monkeypatch):
+    capture, reads = shutil.copytree(rig, tmp_path / "rig"), []
+    view = read_capture(rig).views[0]
+    save_video(
+        capture / "videos/cam00.mp4", [view.photo(frame).pixels for frame in range(9)], rate=30, options={"bf": "0"}
+    )
+    damage(capture / "videos/cam00.mp4", [2])
+    monkeypatch.setattr(
+        detect, "read_capture", lambda *args, **options: reads.append(1) or read_capture(*args, **options)
+    )
+    with pytest.raises(SystemExit, match="cam00.mp4: frame 2 cannot be decoded"):
+        train("packuv", capture, tmp_path, "--first-frame-steps", 5, "--frame-steps", 2)
+    assert len(reads) == 1
     (path,) = tmp_path.rglob("scene.mkv")
     assert len(SceneFile(path)) == 2 and len(SceneFile(path)[1]) > 100
 
@@ -183,8 +188,20 @@ def test_nothing_is_written_into_a_capture(rig):
     assert sorted(rig.rglob("*")) == before
 
 
-def test_a_capture_without_held_out_views_trains_but_is_not_scored(room, tmp_path):
+def test_a_capture_with_no_split_is_scored_only_on_views_that_it_did_not_train_on(room, tmp_path):
     capture = shutil.copytree(room, tmp_path / "room", ignore=shutil.ignore_patterns("test.txt"))
     run = train("padgs", capture, tmp_path, "--max-num-iterations", 3, "padgs-data", "--downscale-factor", 4)
-    with pytest.raises(SystemExit, match="holds no views out"):
-        evaluate(run, tmp_path)
+    assert sorted(render_dataset(run, tmp_path)) == ["pano04.png", "pano12.png"]
+    config = (run / "config.yml").read_text()
+    # A run that trained on everything says so, or has no such field.
+    for field in ("hold_out: none", ""):
+        (run / "config.yml").write_text(config.replace("hold_out: auto", field))
+        with pytest.raises(SystemExit, match="holds no views out"):
+            evaluate(run, tmp_path)
+
+
+def test_wrong_poses_stop_training_before_anything_is_written(rig, tmp_path):
+    capture = with_poses(rig, tmp_path, opencv_axes)
+    with pytest.raises(SystemExit, match=r"\AError: .*copy: wrong axis convention.*\Z"):
+        train("packuv", capture, tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["copy"]

@@ -54,7 +54,7 @@ def synchronize(views: Sequence[View]) -> tuple[list[View], int, float]:
     start = phase + math.ceil((starts - HALF / steps).max() - phase)
     count = math.floor(ends.min() - start) + 1
     if count < 1:
-        early, late = views[ends.argmin()], views[starts.argmax()]
+        early, late = views[int(ends.argmin())], views[int(starts.argmax())]
         raise InputError(f"{early.media.path}: it ends before {late.name} starts; offsets in {SYNC_FILE} are seconds")
     timed = [
         replace(view, first=float((start - own) * step), step=float(step))

@@ -87,6 +87,7 @@ LAYOUTS = (
     Layout("opensfm", opensfm.MARKERS, opensfm.read),
     Layout("metashape", ("*.xml",), metashape.read, rb"<chunk|<!DOCTYPE document"),
 )
+OPENGL_LAYOUTS = ("nerfstudio", "omniblender")
 LOOKED_FOR = ", ".join(f"{layout.markers[0]} ({layout.name})" for layout in LAYOUTS)
 
 

@@ -32,8 +32,8 @@ def find_media(
     check_cameras(len(references))
     images = [Path(forward_slashes(reference)) for reference in references]
     if all(map(is_absolute, references)) and not images[0].exists():
-        shared = os.path.commonpath([image.parent for image in images])
-        images, folders = [image.relative_to(shared) for image in images], (*folders, Path(shared).name)
+        shared = os.path.commonprefix([image.parent.parts for image in images])
+        images, folders = [Path(*image.parts[len(shared) :]) for image in images], (*folders, *shared[1:][-1:])
     stems = [without_extension(image) for image in images]
     # A rig solved from its first frames lists cam00/0000.png, cam01/0000.png and so on.
     one_per_folder = len({image.parent for image in images}) == len(images) > 1
@@ -81,7 +81,7 @@ def match_cameras(
     check_cameras(len(names))
     if len(set(names)) < len(names):
         raise ValueError(f"several cameras are named {max(names, key=names.count)}")
-    listings = [found for kind in MEDIA_KINDS for folder in folders if (found := list_media(root, [kind], [folder]))]
+    listings = [files for kind in MEDIA_KINDS for folder in folders if (files := list_media(root, [kind], [folder]))]
     if not listings:
         raise nothing_found(root, names[0], folders)
     options = ((files, pair_up(names, files)) for files in listings)

@@ -19,7 +19,7 @@ FISHEYE_MODELS = ("fisheye", "fisheye_opencv")
 
 def read(root: Path, marker: Path) -> Calibration:
     parts = read_json(marker, list)
-    largest = max(parts, key=lambda part: len(part["shots"]), default={"shots": {}})
+    largest: dict[str, Any] = max(parts, key=lambda part: len(part["shots"]), default={"shots": {}})
     shots = []
     for file, shot in largest["shots"].items():
         lens, distortion = read_lens(largest["cameras"][shot["camera"]])

@@ -53,7 +53,7 @@ def default_split(views: list[View], *, video: bool) -> tuple[list[View], str]:
         return views, f"No view is held out, for there are fewer than {MIN_VIEWS_TO_SPLIT}."
     if video:
         centres = np.array([view.camera.centre for view in views])
-        chosen = [views[np.linalg.norm(centres - centres.mean(0), axis=1).round(6).argmin()]]
+        chosen = [views[int(np.linalg.norm(centres - centres.mean(0), axis=1).round(6).argmin())]]
     else:
         chosen = views[min(STILLS_PER_TEST, len(views)) // 2 :: STILLS_PER_TEST]
     names = [view.name for view in chosen]

@@ -9,6 +9,7 @@ import numpy as np
 
 from dataparsers.formats.capture import Capture, View
 from dataparsers.formats.clock import SYNC_FILE
+from dataparsers.formats.layouts import OPENGL_LAYOUTS
 from dataparsers.formats.matching import listing
 from dataparsers.inspection.matches import find_pairs
 from dataparsers.inspection.motion import MIN_FRAMES, measure_motion, motion_delays
@@ -35,7 +36,7 @@ def examine(capture: Capture, fitted: range = range(1), sync_frames: int | None 
     video = capture.frame_count > 1
     views = capture.views[: MAX_RIG_VIEWS if video else MAX_STILLS]
     pairs = find_pairs(views, fitted.start)
-    problems = check_poses([view.name for view in views], [view.camera for view in views], pairs)
+    problems = check_poses(views, pairs, opengl=capture.layout in OPENGL_LAYOUTS)
     compared = len({view for pair in pairs for view in pair.views})
     checked = [
         f"Poses were compared with the pictures in {compared} of {len(capture.views)} views."

@@ -11,6 +11,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 ROUNDS = 30
+NOISE, FALSE_DELAY = 0.3, 1.0  # errors in frames
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,12 @@ def solve_offsets(count: int, delays: Sequence[Delay]) -> Float[np.ndarray, "cou
     frames, weights = np.array([(delay.frames, delay.weight) for delay in delays]).T
     design = np.eye(count)[second] - np.eye(count)[first]
     errors = np.zeros(len(delays))
-    # Reweighting leads to the least absolute errors, which a few false delays do not move.
-    for _ in range(ROUNDS):
-        weighted = design.T * weights / np.hypot(errors, 0.3)
+    # Reweighting leads to the least absolute errors, which exposes false delays. The last rounds all but drop them.
+    for power in [1] * ROUNDS + [2, 2]:
+        weighted = design.T * weights / np.hypot(errors, NOISE) ** power
         offsets = np.linalg.solve(weighted @ design + 1e-9 * np.eye(count), weighted @ frames)
         errors = design @ offsets - frames
-    good = np.abs(errors) < 1
+    good = np.abs(errors) < FALSE_DELAY
     _, groups = connected_components(coo_array((weights[good], (first[good], second[good])), (count, count)), False)
     known = (groups == np.bincount(groups).argmax()) & (
         np.abs(design).T @ (weights * good) > 0.5 * np.abs(design).T @ weights

@@ -15,10 +15,11 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy.spatial.transform import Rotation
 
+from dataparsers.formats.capture import View
 from dataparsers.formats.matching import listing
 from dataparsers.inspection.matches import Pair
 from dataparsers.inspection.problem import Problem
-from splatcore.camera import FLIP_GL, Camera
+from splatcore.camera import FLIP_GL
 
 # A match agrees within the larger of these. They are loose, so that a rough calibration passes.
 TOLERANCE_PIXELS, TOLERANCE_ANGLE = 2.5, math.radians(0.75)
@@ -52,16 +53,17 @@ def verdicts(pairs: Sequence[Pair], poses: Sequence[Pose]) -> Int[np.ndarray, "p
     return (shares > AGREES).astype(int) - (shares < DISAGREES)
 
 
-def conventions(poses: Sequence[Pose]) -> Iterator[tuple[str, list[Pose]]]:
-    """The poses as they would be under each common mistake, the likeliest first."""
+def conventions(poses: Sequence[Pose], opengl: bool) -> Iterator[tuple[str, list[Pose]]]:
+    """The poses as they would be under each common mistake, the likeliest first. `opengl` tells the file's axes."""
     axes = "the cameras' y and z axes are negated (OpenGL against OpenCV axes)"
     inverse = "each matrix is inverted (camera-to-world against world-to-camera)"
+    transposed = "each rotation is transposed"
     yield axes, [(FLIP_GL @ rotation, centre) for rotation, centre in poses]
-    for before in (np.eye(3), FLIP_GL):
-        for after in (before, FLIP_GL @ before):
-            also = "" if after is before else f" and {axes}"
-            yield inverse + also, [(after @ (before @ r).T, -before @ r @ centre) for r, centre in poses]
-            yield "each rotation is transposed" + also, [(after @ (before @ r).T, centre) for r, centre in poses]
+    stored = FLIP_GL if opengl else np.eye(3)
+    for meant, also in ((stored, ""), (FLIP_GL @ stored, f" and {axes}")):
+        yield inverse + also, [(meant @ (stored @ r).T, -stored @ r @ centre) for r, centre in poses]
+        yield transposed + also, [(meant @ (stored @ r).T, centre) for r, centre in poses]
+    yield transposed, [(r.T, r @ r @ centre) for r, centre in poses]  # with the translation kept, not the centre
     yield "each translation is taken as the camera's centre", [(r, -r @ centre) for r, centre in poses]
     yield "each centre is taken as the translation", [(r, -r.T @ centre) for r, centre in poses]
     for turn in Rotation.create_group("O").as_matrix().round():
@@ -69,13 +71,13 @@ def conventions(poses: Sequence[Pose]) -> Iterator[tuple[str, list[Pose]]]:
         yield f"the cameras' right, down and forward axes become {order}", [(turn @ r, centre) for r, centre in poses]
 
 
-def check_poses(names: Sequence[str], cameras: Sequence[Camera], pairs: Sequence[Pair]) -> list[Problem]:
-    poses = [(camera.rotation, camera.centre) for camera in cameras]
+def check_poses(views: Sequence[View], pairs: Sequence[Pair], *, opengl: bool) -> list[Problem]:
+    names, poses = [view.name for view in views], [(view.camera.rotation, view.camera.centre) for view in views]
     found = verdicts(pairs, poses)
     failing = int(np.sum(found < 0))
     summary = f"the poses disagree with the pictures in {failing} of {len(pairs)} pairs of views"
     if failing >= max(2, MANY * len(pairs)):
-        scores = [(verdicts(pairs, changed).mean(), mistake) for mistake, changed in conventions(poses)]
+        scores = [(verdicts(pairs, changed).mean(), mistake) for mistake, changed in conventions(poses, opengl)]
         score, mistake = max(scores, key=lambda item: item[0])
         if score > NEARLY_ALL:
             return [Problem(f"wrong axis convention: {summary}, and agree if {mistake}", fatal=True)]

@@ -30,10 +30,12 @@ def adjusted(model: pycolmap.Reconstruction, shared: bool, kind: str) -> pycolma
 
     groups: dict[object, list[pycolmap.Image]] = {}
     for image in (image for image in model.images.values() if image.has_pose):
-        groups.setdefault((image.camera.width, image.camera.height) if shared else image.image_id, []).append(image)
+        lens = model.cameras[image.camera_id]
+        groups.setdefault((lens.width, lens.height) if shared else image.image_id, []).append(image)
     copy = pycolmap.Reconstruction()
     for number, images in enumerate(groups.values(), 1):
-        focal, like = float(np.median([image.camera.focal_length for image in images])), images[0].camera
+        lenses = [model.cameras[image.camera_id] for image in images]
+        focal, like = float(np.median([lens.focal_length for lens in lenses])), lenses[0]
         copy.add_camera_with_trivial_rig(
             pycolmap.Camera.create_from_model_name(number, kind, focal, like.width, like.height)
         )
