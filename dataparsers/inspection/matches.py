@@ -27,7 +27,6 @@ SIDEWAYS = 0.3  # rays with a smaller |z| are too far out on the image plane for
 class Features:
     pixels: Float[np.ndarray, "n 2"]
     descriptors: Float32[np.ndarray, "n 128"]
-    lens: Lens
 
 
 @dataclass(frozen=True)
@@ -47,17 +46,22 @@ def unit_rays(lens: Lens, pixels: Float[np.ndarray, "... 2"]) -> Float[np.ndarra
     return rays / np.linalg.norm(rays, axis=-1, keepdims=True)
 
 
-def find_features(view: View, frame: int) -> Features:
-    """The strongest first."""
+def find_features(view: View, frame: int) -> tuple[Features, Lens]:
+    """A small picture's features, and the lens that their pixels belong to."""
     small = view.within(PANORAMA_PIXELS if view.camera.lens.panoramic else PINHOLE_PIXELS)
     grey = cv2.cvtColor(small.preview(frame), cv2.COLOR_RGB2GRAY)
     view.media.close()
     mask = None if small.mask is None else small.mask.astype(np.uint8)
-    points, descriptors = cv2.SIFT.create(FEATURES, contrastThreshold=0.02).detectAndCompute(grey, mask)
+    return describe(grey, mask, most=FEATURES, contrast=0.02), small.camera.lens
+
+
+def describe(grey: np.ndarray, mask: np.ndarray | None, *, most: int, contrast: float) -> Features:
+    """RootSIFT features, the strongest first."""
+    points, descriptors = cv2.SIFT.create(most, contrastThreshold=contrast).detectAndCompute(grey, mask)
     order = np.argsort([-point.response for point in points])
     pixels = np.reshape([point.pt for point in points], (-1, 2))[order] + 0.5
     found = np.asarray(descriptors, np.float32)[order] if len(points) else np.zeros((0, 128), np.float32)
-    return Features(pixels, np.sqrt(found / found.sum(1, keepdims=True).clip(1)), small.camera.lens)
+    return Features(pixels, np.sqrt(found / found.sum(1, keepdims=True).clip(1)))
 
 
 def match(first: Features, second: Features, most: int) -> tuple[Int[np.ndarray, "n"], Int[np.ndarray, "n"]]:
@@ -77,20 +81,21 @@ def match(first: Features, second: Features, most: int) -> tuple[Int[np.ndarray,
 
 def find_pairs(views: Sequence[View], frame: int) -> list[Pair]:
     """Each view with those that look most like it, where some relative pose explains their matches."""
-    features = [find_features(view, frame) for view in views]
+    features, lenses = zip(*(find_features(view, frame) for view in views), strict=True)
     likeness = np.zeros((len(views), len(views)))
     for i, j in combinations(range(len(views)), 2):
         likeness[i, j] = likeness[j, i] = len(match(features[i], features[j], LEADING_FEATURES)[0])
     partners = np.argsort(-likeness, axis=1, kind="stable")[:, :PARTNERS].tolist()
     chosen = sorted({(min(i, j), max(i, j)) for i, row in enumerate(partners) for j in row if i != j})
-    return [pair for i, j in chosen if (pair := verified((i, j), features[i], features[j]))]
+    return [pair for i, j in chosen if (pair := verified((i, j), features, lenses))]
 
 
-def verified(views: tuple[int, int], first: Features, second: Features) -> Pair | None:
+def verified(views: tuple[int, int], features: Sequence[Features], lenses: Sequence[Lens]) -> Pair | None:
+    (first, first_lens), (second, second_lens) = ((features[view], lenses[view]) for view in views)
     rows, columns = match(first, second, FEATURES)
-    a, b = unit_rays(first.lens, first.pixels[rows]), unit_rays(second.lens, second.pixels[columns])
+    a, b = unit_rays(first_lens, first.pixels[rows]), unit_rays(second_lens, second.pixels[columns])
     usable = (np.abs(a[:, 2]) > SIDEWAYS) & (np.abs(b[:, 2]) > SIDEWAYS)
-    a, b, pixel = a[usable], b[usable], 1 / min(first.lens.fx, second.lens.fx)
+    a, b, pixel = a[usable], b[usable], 1 / min(first_lens.fx, second_lens.fx)
     if len(a) < MIN_INLIERS:
         return None
     # The epipolar constraint ignores a ray's sign, so rays behind a panorama can use the image plane too.

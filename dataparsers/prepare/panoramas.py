@@ -15,11 +15,10 @@ from dataparsers.formats.media import Media, open_media, size_within
 from dataparsers.formats.video import Video
 from dataparsers.prepare.frames import choose_frames
 from dataparsers.prepare.output import Source, new_capture, report, write_capture
-from dataparsers.prepare.solve import solve_cameras
+from dataparsers.prepare.solve import MIN_VIEWS, solve_cameras
 from splatcore.errors import InputError
 
 SOLVE_PIXELS = 3200 * 1600
-MIN_VIEWS = 3
 JPEG_OPTIONS = {"quality": 97, "subsampling": "4:4:4"}
 
 
@@ -46,7 +45,7 @@ def prepare_panoramas(src: Positional[Path], out: Positional[Path], *, max_frame
         print(f"Solving {len(stills)} panoramas.", flush=True)
         pictures = (still.preview(0, size_within(still.size, SOLVE_PIXELS)) for still in stills)
         solution = solve_cameras(zip(pictures, masks, strict=True), panoramic=True)
-        if len(solution.cameras) < MIN_VIEWS:
+        if not solution.cameras:
             raise InputError(
                 f"{source.path}: its {len(stills)} panoramas failed to register; "
                 "they must show the same detailed scene from places a step or two apart"

@@ -21,12 +21,14 @@ from dataparsers.formats.video import Video
 from dataparsers.inspection.motion import MIN_FRAMES, measure_motion, motion_delays
 from dataparsers.inspection.offsets import Delay, solve_offsets
 from dataparsers.prepare.audio import sound_delays
+from dataparsers.prepare.neighbours import likely_pairs
 from dataparsers.prepare.output import Source, new_capture, report, write_capture
-from dataparsers.prepare.solve import Picture, Solution, solve_cameras
+from dataparsers.prepare.solve import MIN_VIEWS, Picture, Solution, solve_cameras
 from splatcore.errors import InputError
 
 SOLVE_PIXELS = 1920 * 1088
 MOTION_SECONDS = 20  # from the start of each video; they must share half of it
+MAX_TURNS, SETTLED = 3, 1.0  # offsets that change by less than this many frames leave the poses as they are
 SOUND_WEIGHT = 100  # against a delay from motion, whose weight is below 1
 
 
@@ -39,7 +41,9 @@ def prepare_rig(src: Positional[Path], out: Positional[Path]) -> None:
     """
     source, out = Source(src), out.expanduser().resolve()
     if len(source.files) < 2 or not is_video(source.files[0]):
-        raise InputError(f"{source.path}: it lacks videos from two or more cameras; {advice(source.path)}")
+        raise InputError(f"{source.path}: it lacks videos from several cameras; {advice(source.path)}")
+    if len(source.files) < MIN_VIEWS:
+        raise InputError(f"{source.path}: lenses can be solved only from {MIN_VIEWS} or more cameras; calibrate these")
     videos = [Video(file) for file in source.files]
     for video in videos:
         check_stitched(video)
@@ -48,15 +52,8 @@ def prepare_rig(src: Positional[Path], out: Positional[Path]) -> None:
     with new_capture(source, out) as folder:
         print(f"Comparing the sound of {len(videos)} videos.", flush=True)
         delays = [replace(delay, weight=SOUND_WEIGHT) for delay in sound_delays(videos, fps)]
-        offsets = heard = solve_offsets(len(videos), delays)
-        solution = solve_moment(source, videos, offsets / fps)
-        if np.isnan(heard[list(solution.cameras)]).any():
-            print("Sound does not place every camera in time, so comparing their motion.", flush=True)
-            delays += delays_from_motion(posed_views(source, videos, solution), fps)
-            offsets = solve_offsets(len(videos), delays)
-            # Whatever moved was in another place for each camera.
-            if np.abs(np.nan_to_num(offsets) - np.nan_to_num(heard)).max() > 0.5:
-                solution = solve_moment(source, videos, offsets / fps)
+        heard = solve_offsets(len(videos), delays)
+        offsets, solution = solve_in_turns(source, videos, delays, fps)
         views = {
             index: replace(view, offset=float(np.nan_to_num(offsets[index])) / fps)
             for index, view in posed_views(source, videos, solution).items()
@@ -72,23 +69,43 @@ def prepare_rig(src: Positional[Path], out: Positional[Path]) -> None:
     report("packuv", out, [file.name for file in source.files], solution)
 
 
+def solve_in_turns(
+    source: Source, videos: Sequence[Video], heard: list[Delay], fps: float
+) -> tuple[Float[np.ndarray, "videos"], Solution]:
+    """Offsets in frames, and poses. Motion needs poses to tell offsets, and wrong offsets bend the poses."""
+    offsets = solve_offsets(len(videos), heard)
+    unheard = np.isnan(offsets)
+    for _ in range(MAX_TURNS):
+        solution = solve_moment(source, videos, offsets / fps)
+        if not unheard[list(solution.cameras)].any():
+            break
+        print("Sound does not place every camera in time, so comparing their motion.", flush=True)
+        seen = delays_from_motion(posed_views(source, videos, solution), fps)
+        before, offsets = offsets, solve_offsets(len(videos), heard + seen)
+        if np.ptp((np.nan_to_num(offsets) - np.nan_to_num(before))[list(solution.cameras)]) < SETTLED:
+            break
+    return offsets, solution
+
+
 def solve_moment(source: Source, videos: Sequence[Video], offsets: Float[np.ndarray, "videos"]) -> Solution:
     """Solve the cameras from one moment shortly after all have started. Offsets are in seconds, or NaN."""
     starts = -np.nan_to_num(offsets)
     shared = min(start + (video.frame_count - 1) / video.fps for start, video in zip(starts, videos, strict=True))
     # A camera shakes, and finds its exposure, just after it is started.
-    moment = starts.max() + np.clip((shared - starts.max()) / 2, 0, MOTION_SECONDS / 2)
+    wait = np.clip((shared - starts.max()) / 2, 0, MOTION_SECONDS / 2)
+    moments = (starts.max() + wait - starts).tolist()
 
     def picture(index: int) -> Picture:
         video = videos[index]
-        position = min(float(moment - starts[index]) * video.fps, video.frame_count - 1)
+        position = min(moments[index] * video.fps, video.frame_count - 1)
         pixels = video.preview(position, size_within(video.size, SOLVE_PIXELS))
         video.close()
         return pixels, source.masks[source.names[index]]
 
     print("Solving the cameras.", flush=True)
-    solution = solve_cameras(map(picture, range(len(videos))), panoramic=False)
-    if len(solution.cameras) < 2:
+    pairs = likely_pairs(videos, [moment - wait / 2 for moment in moments])
+    solution = solve_cameras(map(picture, range(len(videos))), pairs, panoramic=False)
+    if not solution.cameras:
         raise InputError(
             f"{source.path}: {listing([file.name for file in source.files])} failed to register; "
             "neighbouring cameras must see much of the same detailed scene, from within about 30° of each other"

@@ -25,12 +25,15 @@ from splatcore.photo import Points
 if TYPE_CHECKING:
     import pycolmap
 
-MAX_EXHAUSTIVE_PANORAMAS = 60  # more are matched with their neighbours in order
+MAX_EXHAUSTIVE = 60  # more pictures are matched with their neighbours in order
 PEAK_THRESHOLD = 0.002  # under a third of COLMAP's, for plain rooms; it keeps the largest features anyway
-MIN_POINTS = 30
+MIN_VIEWS, MIN_POINTS = 3, 30  # two views cannot tell a focal length
+LENIENT = {"init_min_num_inliers": 50, "init_min_tri_angle": 8.0, "abs_pose_min_num_inliers": 15}
 
 Picture = tuple[UInt8[np.ndarray, "height width 3"], tuple[Path, ...]]
 """RGB pixels and their mask files."""
+Pairs = list[tuple[int, int]] | None
+"""The pictures to match with each other, if they are known."""
 
 
 @dataclass(frozen=True)
@@ -42,14 +45,15 @@ class Solution:
     """The mean reprojection error in pixels."""
 
 
-def solve_cameras(pictures: Iterable[Picture], *, panoramic: bool) -> Solution:
+def solve_cameras(pictures: Iterable[Picture], pairs: Pairs = None, *, panoramic: bool) -> Solution:
     """The largest group of pictures that can be placed in one world. It may be empty."""
     start_pycolmap()
     with TemporaryDirectory() as name:
         folder = Path(name)
         count = write_pictures(folder, pictures)
-        model = reconstruct(folder, count, panoramic)
-    if model is None or model.num_points3D() < MIN_POINTS:
+        match_pictures(folder, count, pairs, panoramic)
+        model = reconstruct(folder, count)
+    if model is None or model.num_reg_images() < MIN_VIEWS or model.num_points3D() < MIN_POINTS:
         return Solution({}, None, 0.0)
     if not panoramic:
         model = with_simplest_lenses(model)
@@ -61,19 +65,23 @@ def solve_cameras(pictures: Iterable[Picture], *, panoramic: bool) -> Solution:
     return Solution(dict(sorted(cameras.items())), read_points(model), model.compute_mean_reprojection_error())
 
 
+def picture_name(index: int) -> str:
+    return f"{index:06d}.png"
+
+
 def write_pictures(folder: Path, pictures: Iterable[Picture]) -> int:
     for part in ("images", "masks"):
         (folder / part).mkdir()
     count = 0
     for count, (pixels, masks) in enumerate(pictures, 1):
-        name = f"{count - 1:06d}.png"
+        name = picture_name(count - 1)
         cv2.imwrite(str(folder / "images" / name), cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
         kept = read_masks(masks, pixels.shape[1], pixels.shape[0])
         cv2.imwrite(str(folder / "masks" / f"{name}.png"), kept * np.uint8(255))
     return count
 
 
-def reconstruct(folder: Path, count: int, panoramic: bool) -> pycolmap.Reconstruction | None:
+def match_pictures(folder: Path, count: int, pairs: Pairs, panoramic: bool) -> None:
     import pycolmap
 
     database, images, threads = folder / "database.db", folder / "images", torch.get_num_threads()
@@ -85,11 +93,29 @@ def reconstruct(folder: Path, count: int, panoramic: bool) -> pycolmap.Reconstru
     pycolmap.set_random_seed(0)
     pycolmap.extract_features(database, images, [], pycolmap.CameraMode.PER_IMAGE, reader, extraction)
     matching = pycolmap.FeatureMatchingOptions(num_threads=threads)
-    if panoramic and count > MAX_EXHAUSTIVE_PANORAMAS:
+    if pairs is not None:
+        listed = folder / "pairs.txt"
+        listed.write_text("".join(f"{picture_name(i)} {picture_name(j)}\n" for i, j in pairs))
+        # A rig's few, distant views need every match that their geometry can add.
+        matching.guided_matching = True
+        pycolmap.match_image_pairs(database, matching, pycolmap.ImportedPairingOptions(match_list_path=listed))
+    elif count > MAX_EXHAUSTIVE:
         pycolmap.match_sequential(database, matching)
     else:
         pycolmap.match_exhaustive(database, matching)
-    options = pycolmap.IncrementalPipelineOptions(num_threads=threads, random_seed=0, min_model_size=min(count, 3))
-    options.triangulation.ignore_two_view_tracks = count > 4
-    models = pycolmap.incremental_mapping(database, images, folder, options)
-    return max(models.values(), key=lambda model: model.num_reg_images(), default=None)
+
+
+def reconstruct(folder: Path, count: int) -> pycolmap.Reconstruction | None:
+    """With COLMAP's own thresholds, and if pictures are left over, with ones for views that share little."""
+    import pycolmap
+
+    options = pycolmap.IncrementalPipelineOptions(
+        num_threads=torch.get_num_threads(), random_seed=0, min_model_size=MIN_VIEWS
+    )
+    arguments = folder / "database.db", folder / "images", folder, options
+    models = list(pycolmap.incremental_mapping(*arguments).values())
+    if all(model.num_reg_images() < count for model in models):
+        options.triangulation.ignore_two_view_tracks = False
+        options.mapper.mergedict(LENIENT)
+        models += pycolmap.incremental_mapping(*arguments).values()
+    return max(models, key=lambda model: model.num_reg_images(), default=None)

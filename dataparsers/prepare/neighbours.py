@@ -1,0 +1,56 @@
+"""Which cameras of a rig stand near each other, judged by how alike the moving subject looks to them.
+
+The background can mislead: a dome or a studio looks the same in several directions, and matching those folds the rig
+onto itself.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import cv2
+import numpy as np
+from scipy.sparse.csgraph import minimum_spanning_tree
+
+from dataparsers.formats.media import size_within
+from dataparsers.formats.video import Video
+from dataparsers.inspection.matches import PINHOLE_PIXELS, Features, describe, match
+
+NEIGHBOURS = 6
+MOMENTS, SECONDS = 8, 4.0
+FOREGROUND = 15  # levels of 255 from the median picture
+FEATURES = 500
+# A camera that lacks this evidence is matched with all others.
+MIN_MATCHES, MIN_LEAD = 40, 2
+
+
+def likely_pairs(videos: Sequence[Video], starts: Sequence[float]) -> list[tuple[int, int]]:
+    """The pairs of videos that are worth matching. `starts` gives one moment in each video's own seconds."""
+    everyone = list(combinations(range(len(videos)), 2))
+    if len(videos) <= 2 * NEIGHBOURS:
+        return everyone
+    left = min((video.frame_count - 1) / video.fps - start for video, start in zip(videos, starts, strict=True))
+    times = np.linspace(0, np.clip(left, 0, SECONDS), MOMENTS)
+    subjects = [subject_features(video, start + times) for video, start in zip(videos, starts, strict=True)]
+    likeness = np.zeros((len(videos), len(videos)))
+    for i, j in everyone:
+        moments = zip(subjects[i], subjects[j], strict=True)
+        likeness[i, j] = likeness[j, i] = sum(len(match(first, second, FEATURES)[0]) for first, second in moments)
+    chosen = minimum_spanning_tree(-likeness).toarray() != 0
+    np.put_along_axis(chosen, np.argsort(-likeness, axis=1)[:, :NEIGHBOURS], True, axis=1)
+    chosen[likeness.max(1) < np.maximum(MIN_MATCHES, MIN_LEAD * np.median(likeness, axis=1))] = True
+    return [(i, j) for i, j in everyone if chosen[i, j] or chosen[j, i]]
+
+
+def subject_features(video: Video, seconds: np.ndarray) -> list[Features]:
+    size, positions = size_within(video.size, PINHOLE_PIXELS), np.minimum(seconds * video.fps, video.frame_count - 1)
+    pictures = [cv2.cvtColor(video.preview(position, size), cv2.COLOR_RGB2GRAY) for position in positions.tolist()]
+    video.close()
+    background = np.median(pictures, axis=0)
+    masks = [(np.abs(picture - background) > FOREGROUND).astype(np.uint8) for picture in pictures]
+    return [
+        # OpenCV keeps the strongest features before it applies the mask, so their number is left open.
+        describe(picture, cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((9, 9), np.uint8)), most=0, contrast=0.01)
+        for picture, mask in zip(pictures, masks, strict=True)
+    ]
