@@ -17,7 +17,7 @@ from dataparsers.formats.media import size_within
 from dataparsers.formats.video import Video
 from dataparsers.inspection.matches import PINHOLE_PIXELS, Features, describe, match
 
-NEIGHBOURS = 6
+NEIGHBOURS, SMALL_RIG = 4, 12
 MOMENTS, SECONDS = 8, 4.0
 FOREGROUND = 15  # levels of 255 from the median picture
 FEATURES = 500
@@ -28,7 +28,7 @@ MIN_MATCHES, MIN_LEAD = 40, 2
 def likely_pairs(videos: Sequence[Video], starts: Sequence[float]) -> list[tuple[int, int]]:
     """The pairs of videos that are worth matching. `starts` gives one moment in each video's own seconds."""
     everyone = list(combinations(range(len(videos)), 2))
-    if len(videos) <= 2 * NEIGHBOURS:
+    if len(videos) <= SMALL_RIG:
         return everyone
     left = min((video.frame_count - 1) / video.fps - start for video, start in zip(videos, starts, strict=True))
     times = np.linspace(0, np.clip(left, 0, SECONDS), MOMENTS)
