@@ -204,6 +204,7 @@ FIRST_TURN = str(scene.rotation_vector(0))
         (scene.write_immersive, "models.json", oversize, ["models.json", "limit of 512 MiB"]),
         (scene.write_opensfm, "reconstruction.json", text("[]"), ["reconstruction.json", "no cameras"]),
         (scene.write_openmvg, "images/cam2.png", remove, ["sfm_data.json", "cam2", "no such image"]),
+        (scene.write_omniblender, "images/cam2.png", square, ["transform.json", "2:1", "cam2.png"]),
         (scene.write_metashape, "cameras.xml", replace("<document", ENTITY), ["cameras.xml", "entities"]),
         (scene.write_metashape, "cameras.xml", replace("</chunk>", ""), ["cameras.xml", "not valid XML"]),
         (write_transforms, "images/cam2.png", huge_png(13000), ["cam2.png", "150 megapixels"]),

@@ -200,6 +200,11 @@ def test_a_layout_or_a_file_can_be_chosen(tmp_path):
     assert_refused(lambda: read_capture(tmp_path, layout="lff"), "choose from", "llff")
 
 
+def test_a_nerfstudio_file_may_have_another_layouts_name(tmp_path):
+    scene.write_transforms(tmp_path)
+    assert read_capture((tmp_path / "transforms.json").rename(tmp_path / "transform.json")).layout == "nerfstudio"
+
+
 def test_two_calibrations_of_one_kind_are_not_guessed_between(tmp_path):
     scene.write_anipose(tmp_path)
     shutil.copyfile(tmp_path / "Calib.toml", tmp_path / "Older.toml")

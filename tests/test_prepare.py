@@ -130,6 +130,16 @@ def test_footage_that_cannot_be_solved_leaves_nothing_behind(tmp_path, program, 
     assert not (tmp_path / "out").exists()
 
 
+def test_the_edges_tell_a_panorama_from_a_wide_photo(loop, rig, tmp_path):
+    for index, view in enumerate(read_capture(rig).views[:3]):
+        save_image(tmp_path / f"photos/{index}.png", view.photo().pixels[:96])
+        save_video(tmp_path / f"videos/{index}.mp4", [np.array(Image.open(loop / f"images/pano0{index}.png"))])
+    with pytest.raises(SystemExit, match="png: its left and right edges do not meet"):
+        command(padgs, "prepare", tmp_path / "photos", tmp_path / "out")
+    with pytest.raises(SystemExit, match="mp4: it is a 360° video"):
+        command(packuv, "prepare", tmp_path / "videos", tmp_path / "out")
+
+
 def test_nothing_is_written_among_a_users_files(loop, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     for out, words in ((tmp_path, "not an empty folder"), (loop / "images/out", "inside the footage")):

@@ -35,13 +35,15 @@ class Storage:
 
     def matrix(self, *keys: str, default: np.ndarray | None = None) -> np.ndarray:
         """The first of `keys` that the file has."""
-        with reading(self.path, cv2.error):
-            for key in keys:
-                if not (node := self.file.getNode(key)).empty():
+        for key in keys:
+            if not (node := self.file.getNode(key)).empty():
+                try:
                     return np.asarray(node.mat(), float)
-            if default is None:
-                raise KeyError(keys[0])
-            return default
+                except cv2.error as error:
+                    raise InputError(f"{self.path}: {key} is not a matrix with rows, cols, dt and data") from error
+        if default is None:
+            raise InputError(f"{self.path}: the key {keys[0]!r} is missing")
+        return default
 
 
 def read(root: Path, marker: Path) -> Calibration:

@@ -10,13 +10,13 @@ import numpy as np
 from dataparsers.formats.capture import Capture
 from dataparsers.formats.files import entries, is_image, is_video
 from dataparsers.formats.matching import list_media
-from dataparsers.formats.media import Media, open_media
+from dataparsers.formats.media import Media, open_media, size_within
 from splatcore.errors import InputError
 
 UNSTITCHED_SUFFIXES = frozenset({".360", ".insp", ".insv", ".osv"})
 STITCH = "raw dual-fisheye footage; stitch it with the camera's own software and export it as equirectangular"
 PANORAMA_TOLERANCE = 0.04  # of the aspect ratio
-PREVIEW_WIDTH = 128
+PREVIEW_WIDTH, SEAM_PIXELS = 128, 1024 * 512
 BLACK = 24  # of 255
 
 
@@ -34,6 +34,18 @@ def find_footage(source: Path) -> list[Path]:
 
 def is_panoramic(media: Media) -> bool:
     return abs(media.size[0] / media.size[1] - 2) < PANORAMA_TOLERANCE
+
+
+def wraps_around(media: Media) -> bool | None:
+    """Whether a 2:1 picture's left edge continues its right edge, as a panorama's does. None if that is unclear."""
+    pixels = media.preview(0, size_within(media.size, SEAM_PIXELS)).astype(float)
+    media.close()
+    steps = np.abs(pixels - np.roll(pixels, 1, axis=1)).mean((0, 2))
+    unrelated = np.abs(pixels - np.roll(pixels, pixels.shape[1] // 2, axis=1)).mean()
+    seam, usual = steps[0], np.percentile(steps[1:], 95)
+    if seam < min(usual, unrelated / 4):
+        return True
+    return False if seam > max(2 * usual, unrelated / 2) else None
 
 
 def check_stitched(media: Media) -> None:
@@ -73,6 +85,8 @@ def advice(source: Path) -> str | None:
     media, quoted = open_media(files[0]), shlex.quote(str(source))
     check_stitched(media)
     if is_video(files[0]) and len(files) > 1:
+        if is_panoramic(media) and wraps_around(media):
+            return f"it has 360° videos but no poses; run on one: padgs prepare {shlex.quote(str(files[0]))} OUT"
         return f"it has videos but no poses; run: packuv prepare {quoted} OUT"
     if is_panoramic(media):
         return f"it has 360° footage but no poses; run: padgs prepare {quoted} OUT"

@@ -23,7 +23,7 @@ from dataparsers.formats import (
     transforms,
 )
 from dataparsers.formats.calibration import Calibration
-from dataparsers.formats.files import entries
+from dataparsers.formats.files import entries, reading
 from dataparsers.formats.footage import advice
 from dataparsers.formats.matching import listing
 
@@ -47,20 +47,19 @@ class Layout:
             found = [root]
             for part in marker.split("/"):
                 found = [path for folder in found for path in matching(folder, part)]
-            if found := [path for path in found if path.is_file() and self.signs(path)]:
+            if found := [path for path in found if path.is_file() and opens_with(path, self.signature)]:
                 return found
         return []
-
-    def signs(self, path: Path) -> bool:
-        if not self.signature:
-            return True
-        with path.open("rb") as file:
-            return re.search(self.signature, file.read(SIGNATURE_BYTES)) is not None
 
     def root_of(self, file: Path) -> Path | None:
         """The folder of the capture that `file` marks, if it is one of this layout's."""
         depths = [marker.count("/") for marker in self.markers if Path(str(file).lower()).match(marker.lower())]
         return file.parents[max(depths)] if depths else None
+
+
+def opens_with(path: Path, pattern: bytes) -> bool:
+    with reading(path), path.open("rb") as file:
+        return re.search(pattern, file.read(SIGNATURE_BYTES)) is not None
 
 
 def matching(folder: Path, pattern: str) -> list[Path]:
@@ -98,6 +97,9 @@ def recognize(path: Path, wanted: str | None) -> tuple[Path, Layout, Path, list[
         raise ValueError(f"there is no layout {wanted!r}; choose from {', '.join(layout.name for layout in LAYOUTS)}")
     if path.is_file():
         file = path.parent.resolve() / path.name
+        # A nerfstudio file may have any name.
+        if not wanted and file.suffix.lower() == ".json" and opens_with(file, rb'"(fl_x|camera_model)"'):
+            return file.parent, layouts[0], file, []
         for layout in layouts:
             if root := layout.root_of(file):
                 return root, layout, file, []

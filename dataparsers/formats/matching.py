@@ -102,7 +102,8 @@ def match_cameras(
 
 def pair_up(names: Sequence[str], files: Sequence[Path]) -> dict[str, Path]:
     stems = {composed(without_extension(file).name): file for file in files}
-    if exact := {name: stems[composed(name)] for name in names if composed(name) in stems}:
+    exact = {name: stems[stem] for name in names if (stem := composed(name).strip()) in stems}
+    if exact:
         return exact
     spelled = {file: words(stem) for stem, file in stems.items()}
     similar = {}

@@ -8,6 +8,7 @@ from typing import Any
 from dataparsers.formats.calibration import Calibration, camera_to_world
 from dataparsers.formats.capture import Split, View
 from dataparsers.formats.files import read_json, view_names
+from dataparsers.formats.footage import is_panoramic
 from dataparsers.formats.matching import find_images
 from dataparsers.formats.media import open_media
 from dataparsers.formats.points import first_ply
@@ -32,6 +33,8 @@ def read_views(root: Path, records: list[dict[str, Any]], key: str, training: in
     views: list[View] = []
     for record, path, name in zip(records, paths, view_names(paths), strict=True):
         media = open_media(path)
+        if not is_panoramic(media):
+            raise ValueError(f"this layout holds 2:1 panoramas, but {path.name} is {media.size[0]}×{media.size[1]}")
         camera = camera_to_world(Lens.panorama(*media.size), record["transform_matrix"], name, opengl=opengl)
         split: Split = "train" if len(views) < training else "test"
         views.append(View(name, camera, media, split))

@@ -51,11 +51,11 @@ def find_features(view: View, frame: int) -> tuple[Features, Lens]:
     small = view.within(PANORAMA_PIXELS if view.camera.lens.panoramic else PINHOLE_PIXELS)
     grey = cv2.cvtColor(small.preview(frame), cv2.COLOR_RGB2GRAY)
     view.media.close()
-    mask = None if small.mask is None else small.mask.astype(np.uint8)
+    mask = np.ones_like(grey) if small.mask is None else small.mask.astype(np.uint8)
     return describe(grey, mask, most=FEATURES, contrast=0.02), small.camera.lens
 
 
-def describe(grey: np.ndarray, mask: np.ndarray | None, *, most: int, contrast: float) -> Features:
+def describe(grey: np.ndarray, mask: np.ndarray, *, most: int, contrast: float) -> Features:
     """RootSIFT features, the strongest first."""
     points, descriptors = cv2.SIFT.create(most, contrastThreshold=contrast).detectAndCompute(grey, mask)
     order = np.argsort([-point.response for point in points])

@@ -9,7 +9,7 @@ from tyro.conf import Positional
 
 from dataparsers.formats.capture import View
 from dataparsers.formats.files import is_video
-from dataparsers.formats.footage import check_stitched, is_panoramic
+from dataparsers.formats.footage import check_stitched, is_panoramic, wraps_around
 from dataparsers.formats.images import ImageSequence
 from dataparsers.formats.media import Media, open_media, size_within
 from dataparsers.formats.video import Video
@@ -19,6 +19,7 @@ from dataparsers.prepare.solve import MIN_VIEWS, solve_cameras
 from splatcore.errors import InputError
 
 SOLVE_PIXELS = 3200 * 1600
+SEAMS_CHECKED = 5
 JPEG_OPTIONS = {"quality": 97, "subsampling": "4:4:4"}
 
 
@@ -61,13 +62,18 @@ def prepare_panoramas(src: Positional[Path], out: Positional[Path], *, max_frame
 def open_panoramas(source: Source) -> list[Media]:
     if is_video(source.files[0]) and len(source.files) > 1:
         raise InputError(
-            f"{source.path}: it holds {len(source.files)} videos; name one, or run packuv prepare on a rig"
+            f"{source.path}: it holds {len(source.files)} videos; name one, or for a rig run packuv prepare"
         )
     media = [open_media(file) for file in source.files]
     check_stitched(media[0])
     if plain := next((own for own in media if not is_panoramic(own)), None):
         width, height = plain.size
         raise InputError(f"{plain.path}: {width}×{height} is an ordinary pinhole picture, not a 2:1 panorama")
+    wraps = [wraps_around(own) for own in media[:SEAMS_CHECKED]]
+    if not any(wraps) and wraps.count(False) > len(wraps) / 2:
+        raise InputError(
+            f"{media[wraps.index(False)].path}: its left and right edges do not meet, so it is not a 360° panorama"
+        )
     source.check_masks(media)
     return media
 

@@ -11,7 +11,7 @@ from tyro.conf import Positional
 
 from dataparsers.formats.clock import SYNC_FILE, synchronize
 from dataparsers.formats.files import is_video
-from dataparsers.formats.footage import advice, check_stitched
+from dataparsers.formats.footage import advice, check_stitched, is_panoramic, wraps_around
 from dataparsers.formats.matching import listing
 from dataparsers.formats.video import Video
 from dataparsers.prepare.output import Source, new_capture, report, write_capture
@@ -61,6 +61,8 @@ def open_videos(source: Source) -> list[Video]:
     videos = [Video(file) for file in source.files]
     for video in videos:
         check_stitched(video)
+        if is_panoramic(video) and wraps_around(video):
+            raise InputError(f"{video.path}: it is a 360° video, which padgs prepare takes")
     if len(videos) < MIN_VIEWS:
         raise InputError(f"{source.path}: solving lenses takes {MIN_VIEWS} or more cameras; two need a calibration")
     source.check_masks(videos)
