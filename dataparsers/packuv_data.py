@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from nerfstudio.plugins.registry_dataparser import DataParserSpecification
 
 from dataparsers.parser import CaptureParser, CaptureParserConfig
-from splatcore.errors import InputError
+from splatcore.frames import select_frames
 
 if TYPE_CHECKING:
     from dataparsers.formats.capture import View
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class PackUVDataParserConfig(CaptureParserConfig):
-    """Multi-camera video in the Dynamic 3D Gaussians, COLMAP or transforms.json layout."""
+    """Posed multi-camera video, in any layout that `packuv inspect` recognizes."""
 
     _target: type = field(default_factory=lambda: PackUVDataParser)
     frames: str = ":"
@@ -28,17 +27,11 @@ class PackUVDataParser(CaptureParser):
     includes_time = True
 
     def __init__(self, config: PackUVDataParserConfig) -> None:
-        ends = re.fullmatch(r"\s*(\d*)\s*:\s*(\d*)\s*", config.frames)
-        if ends is None:
-            raise InputError(f"--frames takes A:B, such as 0:10, not {config.frames!r}.")
         super().__init__(config)
-        count = self.capture.frame_count
-        self.frames = range(count)[slice(*(int(end) if end else None for end in ends.groups()))]
-        if not self.frames:
-            raise InputError(f"--frames {config.frames} selects none of the {count} frames of {self.capture.root}.")
+        self.frames = select_frames(config.frames, self.capture.frame_count, self.capture.root)
 
     def picture_name(self, view: View, frame: int) -> str:
         return view.name if self.capture.frame_count == 1 else f"{view.name}/{view.frame_name(frame)}"
 
 
-specification = DataParserSpecification(PackUVDataParserConfig(), "Multi-camera video for packuv.")
+specification = DataParserSpecification(PackUVDataParserConfig(hold_out="auto"), "Multi-camera video for packuv.")

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import json
 import math
 import os
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from dataparsers.formats.calibration import Calibration, rigid_pose
+import numpy as np
+
+from dataparsers.formats.calibration import Calibration, camera_to_world, rigid_pose
 from dataparsers.formats.capture import View
-from dataparsers.formats.distortion import Distortion
-from dataparsers.formats.files import locate, read_json, view_names
+from dataparsers.formats.depths import MILLIMETRE, Depths
+from dataparsers.formats.distortion import RADIAL_TANGENTIAL, Distortion
+from dataparsers.formats.files import locate, read_json, reading, view_names
 from dataparsers.formats.images import ImageSequence
+from dataparsers.formats.limits import check_cameras
 from dataparsers.formats.media import Media, open_media
 from dataparsers.formats.points import read_ply
 from dataparsers.formats.splits import apply_split
@@ -34,6 +40,7 @@ def read(root: Path, marker: Path) -> Calibration:
         raise ValueError("`frames` is empty")
     timed = len({record.get("time") for record in records}) > 1
     tracks = group_by_camera(records) if timed else [[record] for record in records]
+    check_cameras(len(tracks))
     names = track_names(tracks) if timed else view_names([record["file_path"] for record in records])
     views = [read_view(root, name, track) for name, track in zip(names, tracks, strict=True)]
 
@@ -41,7 +48,8 @@ def read(root: Path, marker: Path) -> Calibration:
     train = listed_views(root, content.get("train_filenames"), owners)
     test = listed_views(root, content.get("test_filenames") or content.get("val_filenames"), owners)
     cloud = content.get("ply_file_path")
-    return Calibration(marker, apply_split(views, train, test), read_ply(locate(root, cloud)) if cloud else None)
+    points = read_ply(locate(root, cloud)) if cloud else None
+    return Calibration(marker, apply_split(views, train, test), points, has_split=train is not None)
 
 
 def read_view(root: Path, name: str, track: list[Record]) -> View:
@@ -58,10 +66,21 @@ def read_view(root: Path, name: str, track: list[Record]) -> View:
         for record in track[1:]
     ):
         raise ValueError(f"the lens or mask of {name} changes over time; each camera must keep one")
-    pose = rigid_pose(first["transform_matrix"], name)
-    rotation = FLIP_GL @ pose[:, :3].T
     masks = (locate(root, first["mask_path"]),) if first.get("mask_path") else ()
-    return View(name, Camera(lens, rotation, -rotation @ pose[:, 3]), media, distortion=distortion, mask_files=masks)
+    camera = camera_to_world(lens, first["transform_matrix"], name, opengl=True)
+    return View(name, camera, media, distortion=distortion, mask_files=masks, depths=read_depths(root, track))
+
+
+def read_depths(root: Path, track: list[Record]) -> Depths | None:
+    named = {frame: record["depth_file_path"] for frame, record in enumerate(track) if record.get("depth_file_path")}
+    files = {frame: locate(root, name) for frame, name in named.items()}
+    unit = float(track[0].get("depth_unit_scale_factor", MILLIMETRE))
+    if not 0 < unit < math.inf:
+        raise ValueError("`depth_unit_scale_factor` must be a positive number")
+    for file in files.values():
+        with reading(file):
+            file.stat()
+    return Depths(files, unit) if files else None
 
 
 def read_lens(record: Record, media: Media) -> tuple[Lens, Distortion | None]:
@@ -117,3 +136,25 @@ def listed_views(root: Path, files: list[str] | None, owners: dict[Path, str]) -
         if locate(root, file) not in owners:
             raise ValueError(f"{file!r} is listed in a split, but is no frame's `file_path`")
     return {owners[locate(root, file)] for file in files}
+
+
+def write_transforms(folder: Path, views: Sequence[View], extra: Record) -> None:
+    """Describe views of one kind, none of them a fisheye. Files outside `folder` keep their full paths."""
+    frames = []
+    for view in views:
+        path = view.media.path
+        file = path.relative_to(folder).as_posix() if path.is_relative_to(folder) else str(path)
+        terms = zip(RADIAL_TANGENTIAL, view.distortion.coefficients if view.distortion else (), strict=False)
+        frames.append(
+            {"file_path": file, **camera_record(view.camera), **{key: value for key, value in terms if value}}
+        )
+    model = "EQUIRECTANGULAR" if views[0].camera.lens.panoramic else "OPENCV"
+    (folder / "transforms.json").write_text(json.dumps({"camera_model": model, **extra, "frames": frames}, indent=1))
+
+
+def camera_record(camera: Camera) -> Record:
+    lens, pose = camera.lens, np.eye(4)
+    pose[:3, :3], pose[:3, 3] = camera.rotation.T @ FLIP_GL, camera.centre
+    fx, fy = (lens.width / 2, lens.height) if lens.panoramic else (lens.fx, lens.fy)
+    intrinsics = {"w": lens.width, "h": lens.height, "fl_x": fx, "fl_y": fy, "cx": lens.cx, "cy": lens.cy}
+    return {**intrinsics, "transform_matrix": pose.tolist()}
