@@ -32,14 +32,13 @@ PAPER: dict[str, dict[str, Any]] = {
 ROWS = PAPER | {
     "no-grid-no-lpo": {"uv_fitting": False, "lpo": False},
     "union-labels": {"labels": "union"},
-    "from-previous-keyframe": {"keyframe_start": "previous-keyframe"},
 }
 
 
 def main(
     data: Path, /, effort: Effort = "draft", frames: str = ":", downscale: float = 1, only: tuple[str, ...] = (*PAPER,)
 ) -> None:
-    """--only also takes no-grid-no-lpo, union-labels and from-previous-keyframe."""
+    """--only also takes no-grid-no-lpo and union-labels."""
     capture, device = read_capture(data, downscale), choose("auto", False, True).activate()
     chosen, test = select_frames(frames, capture.frame_count, data), views(capture, "test")
     clip = Clip([view.photo for view in views(capture, "train")], chosen, capture.fps, capture.points)
@@ -57,10 +56,11 @@ def main(
                 stored = [
                     score(gaussians, scene.near, test, frame) for gaussians, frame in zip(scene, chosen, strict=True)
                 ]
-            line = f"{name}: fitted {summary(fitted)}; stored {summary(stored)}; {path.stat().st_size / len(chosen) / 1e6:.3f} MB a frame"
+            size = path.stat().st_size / len(chosen) / 1e6
+        line = f"{name}: fitted {summary(fitted)}; stored {summary(stored)}; {size:.3f} MB a frame"
         if later := fit.reports[1:]:
             line += f"; later frames {statistics.mean(report.seconds for report in later):.2f} s"
-        print(f"{line}; Max-K removed {fit.scene.crowded_out:,}", flush=True)
+        print(f"{line}; Max-K removed {fit.report()['removed_by_max_k']:,}", flush=True)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from splatcore.cli import dispatch
 COMMANDS: dict[str, tuple[str, str]] = {
     "inspect": ("dataparsers.inspection.command:inspect", "Show how a capture is read, and check it."),
     "prepare": ("dataparsers.prepare.rig:prepare_rig", "Make a capture from videos that have no poses."),
+    "fit": ("packuv_ns.commands.fit:fit", "Fit a long clip in parallel, on Ray."),
     "info": ("packuv_ns.commands.info:info", "Describe a scene.mkv."),
     "transcode": ("packuv_ns.commands.transcode:transcode", "Write a scene.mkv with another codec, or smaller."),
     "export": ("packuv_ns.commands.export:export", "Write frames as PLY, compressed PLY, SPZ or atlas PNG files."),

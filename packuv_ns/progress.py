@@ -21,13 +21,16 @@ class Progress:
     def __init__(self, plan: Plan, frames: int, reports: Sequence[FrameReport]) -> None:
         self._plan, self._frames, self._reports, self._logged = plan, frames, reports, len(reports)
         self._started = self._printed = time.perf_counter()
+        self._taken = 0  # steps, by this process
 
     def update(self, step: int) -> None:
-        steps = self._plan.first_frame_steps
-        if not self._reports and step and step % max(steps // FIRST_FRAME_LINES, 1) == 0:
+        steps, self._taken = self._plan.first_frame_steps, self._taken + 1
+        if not self._reports and 0 < step < steps and step % max(steps // FIRST_FRAME_LINES, 1) == 0:
             # Later frames are taken to cost as much a step, until one has been timed.
             left = steps - step + (self._frames - 1) * self._plan.frame_steps
-            self._say(f"First frame: step {step:,} of {steps:,}", left * (time.perf_counter() - self._started) / step)
+            self._say(
+                f"First frame: step {step:,} of {steps:,}", left * (time.perf_counter() - self._started) / self._taken
+            )
         for report in self._reports[self._logged :]:
             for field, name in LOGGED.items():
                 writer.put_scalar(f"Frame/{name}", getattr(report, field), report.index)

@@ -4,18 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-import numpy as np
-import torch
 from nerfstudio.cameras.cameras import Cameras
 from torch import Tensor
 from tyro.conf import Suppress
 
-from padgs_ns.core.decoder import Decoder
 from padgs_ns.core.modulation import TAU
 from padgs_ns.core.scaffold import Scaffold
 from splatcore.gaussians import Gaussians
 from splatcore.ns.model import SplatModel, SplatModelConfig
-from splatcore.table import RowTable
 
 
 @dataclass
@@ -40,14 +36,7 @@ class PaDGSModel(SplatModel):
         )
 
     def save_state(self) -> dict[str, Tensor]:
-        anchors = {f"anchors.{name}": self.scaffold.anchors[name] for name in ("position", "values")}
-        near = {"near": torch.tensor(self.scaffold.near, dtype=torch.float64)}
-        return anchors | near | self.scaffold.decoder.state_dict(prefix="decoder.")
+        return self.scaffold.state(("position", "values"))
 
     def load_state(self, state: dict[str, Tensor]) -> None:
-        def part(prefix: str) -> dict[str, Tensor]:
-            return {name.removeprefix(prefix): value for name, value in state.items() if name.startswith(prefix)}
-
-        decoder = Decoder(self.config.tau, np.eye(3), 1.0)
-        decoder.load_state_dict(part("decoder."))
-        self.scaffold = Scaffold(RowTable(part("anchors.")), decoder, float(state["near"])).to(self.device)
+        self.scaffold = Scaffold.restored(state, self.config.tau).to(self.device)

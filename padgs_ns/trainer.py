@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from padgs_ns.core.plan import PLANS, Plan
 from splatcore.errors import InputError
-from splatcore.ns.trainer import Fit, SplatTrainer, SplatTrainerConfig, require_steps
+from splatcore.ns.config import SplatTrainerConfig, require_steps
+from splatcore.ns.trainer import Fit, SplatTrainer
 
 
 @dataclass
@@ -30,11 +32,11 @@ class PaDGSTrainerConfig(SplatTrainerConfig):
 class PaDGSTrainer(SplatTrainer):
     config: PaDGSTrainerConfig
 
-    def start_fit(self) -> Fit:
+    def start_fit(self, state: dict[str, Any] | None) -> Fit:
         from padgs_ns.core.fit import ScaffoldFit
 
         datamanager = self.pipeline.datamanager
         photos, points = datamanager.photos(0), datamanager.dataparser.capture.points
-        fit = ScaffoldFit(photos, points, self.config.plan(), self.pipeline.device)
+        fit = ScaffoldFit(photos, points, self.config.plan(), self.pipeline.device, state)
         self.pipeline.model.scaffold = fit.scaffold
         return fit

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
@@ -9,6 +11,7 @@ import numpy as np
 from jaxtyping import Bool, Float, UInt8
 
 from splatcore.camera import Camera
+from splatcore.errors import InputError
 
 
 def resize_mask(mask: Bool[np.ndarray, "_ _"], width: int, height: int) -> Bool[np.ndarray, "height width"]:
@@ -39,6 +42,22 @@ class Photo:
     def within(self, pixels: int) -> Photo:
         """The photo shrunk to about this many pixels, if it has more."""
         return self.shrunk((self.pixels.size / 3 / pixels) ** 0.5)
+
+
+def digest(photos: Iterable[Photo]) -> str:
+    """Tells whether a capture is still the one that a fit started from. Poses count to five decimals."""
+    found = hashlib.sha256()
+    for photo in photos:
+        camera, lens = photo.camera, photo.camera.lens
+        pose = np.float32([*camera.rotation.flat, *camera.translation, lens.fx, lens.fy, lens.cx, lens.cy])
+        for part in (np.round(pose, 5) + 0, photo.pixels, photo.mask, photo.depth):
+            found.update(b"" if part is None else np.ascontiguousarray(part).data)
+    return found.hexdigest()
+
+
+def require_same(photos: Iterable[Photo], expected: str) -> None:
+    if digest(photos) != expected:
+        raise InputError("The capture's pictures, poses, masks or split are not those that this run was fitted to.")
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,6 +40,9 @@ class RowTable:
         indices = rows.nonzero()[:, 0] if rows.dtype == torch.bool else rows
         return RowTable({name: column.index_select(0, indices) for name, column in self.columns.items()})
 
+    def to(self, device: torch.device) -> RowTable:
+        return RowTable({name: column.to(device) for name, column in self.columns.items()})
+
     def emptied(self) -> RowTable:
         return RowTable({name: column[:0].clone() for name, column in self.columns.items()})
 

@@ -63,17 +63,17 @@ class Target:
 
 
 def schedule_targets(
-    photos: Sequence[Photo], steps: int, seed: int, device: torch.device
+    photos: Sequence[Photo], steps: int, seed: int, device: torch.device, start: int = 0
 ) -> Iterator[tuple[int, Target]]:
-    """Each step's photo and its number. The next is already on its way to the device."""
-    return one_ahead(_targets(photos, steps, seed, device))
+    """Each step's photo and its number, from step `start` on. The next is already on its way to the device."""
+    return one_ahead(_targets(photos, range(start, steps), seed, device))
 
 
-def _targets(photos: Sequence[Photo], steps: int, seed: int, device: torch.device) -> Iterator[tuple[int, Target]]:
+def _targets(photos: Sequence[Photo], steps: range, seed: int, device: torch.device) -> Iterator[tuple[int, Target]]:
     def factor(step: int) -> float:
-        return next((factor for until, factor in STAGES if step < until * steps), 1.0)
+        return next((factor for until, factor in STAGES if step < until * steps.stop), 1.0)
 
-    for shrink, stage in groupby(range(steps), factor):
+    for shrink, stage in groupby(steps, factor):
         targets = [Target.of(photo.shrunk(min(shrink, min(photo.pixels.shape[:2]) / MIN_SIDE))) for photo in photos]
         if sum(target.pixels.numel() for target in targets) <= RESIDENT_BYTES:
             targets = [target.to(device) for target in targets]

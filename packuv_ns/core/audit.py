@@ -10,6 +10,7 @@ from torch.nn.functional import avg_pool2d
 
 from packuv_ns.core.cloud import MIN_PRESENCE
 from packuv_ns.core.scene import Scene
+from splatcore.gaussians import Gaussians
 from splatcore.projection import Splats, project
 from splatcore.rasterizer import gather, rasterize
 from splatcore.targets import Target
@@ -24,9 +25,9 @@ def _difference(scene: Scene, splats: Splats, index: int, photo: Target) -> Tens
     return scene.exposed(rasterize(splats, photo.camera.lens).rgb, index).clamp_(0, 1).sub_(photo.rgb())
 
 
-def training_psnr(scene: Scene, photos: Sequence[Target]) -> float:
+def training_psnr(scene: Scene, gaussians: Gaussians, photos: Sequence[Target]) -> float:
     """Over the same few cameras in every frame."""
-    gaussians, errors, weights = scene.gaussians(), [], []
+    errors, weights = [], []
     for index in np.unique(np.arange(SCORED_CAMERAS) * len(photos) // SCORED_CAMERAS).tolist():
         splats, weight = project(gaussians, photos[index].camera, scene.near), photos[index].weights()
         errors.append((_difference(scene, splats, index, photos[index]).square_().mean(0) * weight).sum())

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import torch
 
-from packuv_ns.core.flow import Estimator
 from packuv_ns.core.motion import Motion, MotionDetector
-from splatcore.photo import Photo, Points
+from splatcore.photo import Photo, Points, require_same
 from splatcore.schedule import one_ahead
 
 
@@ -17,11 +16,6 @@ class Frame:
     index: int
     photos: Sequence[Photo]
     motions: Sequence[Motion]
-
-    @staticmethod
-    def after(detectors: Sequence[MotionDetector], index: int, photos: Sequence[Photo]) -> "Frame":
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            return Frame(index, photos, list(pool.map(MotionDetector.advance, detectors, photos)))
 
 
 @dataclass(frozen=True)
@@ -36,14 +30,21 @@ class Clip:
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             return list(pool.map(lambda camera: camera(index), self.cameras))
 
+    def same_photos(self, index: int, expected: str) -> list[Photo]:
+        """A frame's photos, which must have this digest."""
+        photos = self.photos(index)
+        require_same(photos, expected)
+        return photos
+
     def following(
-        self, first: Sequence[Photo], indices: Sequence[int], flow: Estimator, device: torch.device
+        self, detectors: Sequence[MotionDetector], indices: Sequence[int], device: torch.device
     ) -> Iterator[Frame]:
         """While a GPU fits one frame, threads prepare the next. A CPU has no cores to spare for that."""
-        detectors = [MotionDetector(photo, flow, device) for photo in first]
 
         def prepare(index: int) -> Frame:
-            return Frame.after(detectors, index, self.photos(index))
+            photos = self.photos(index)
+            with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+                return Frame(index, photos, list(pool.map(MotionDetector.advance, detectors, photos)))
 
         return (map if device.type == "cpu" else _map_in_background)(prepare, indices)
 

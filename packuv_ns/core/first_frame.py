@@ -46,14 +46,15 @@ def seed_scene(photos: Sequence[Photo], points: Points | None, plan: Plan, devic
     scene = Scene(cloud, Exposure(len(photos), device), seeds.distance, seeds.near, count, plan.uv_fitting)
     scene.cloud.prune()
     scene.settle()
+    scene.seeds = len(scene)
     return scene
 
 
-def fit_first_frame(scene: Scene, photos: Sequence[Photo], plan: Plan) -> Iterator[Tensor]:
-    """Yields each step's loss."""
+def fit_first_frame(scene: Scene, photos: Sequence[Photo], plan: Plan, start: int = 0) -> Iterator[Tensor]:
+    """Yields the loss of each step from `start` on."""
     steps, cloud = plan.first_frame_steps, scene.cloud
-    rounds = growth_rounds(steps, len(photos), len(cloud), scene.budget)
-    for step, (index, target) in enumerate(schedule_targets(photos, steps, plan.seed, scene.device)):
+    rounds = growth_rounds(steps, len(photos), scene.seeds, scene.budget)
+    for step, (index, target) in enumerate(schedule_targets(photos, steps, plan.seed, scene.device, start), start):
         if step in rounds:
             cloud.prune_unused(len(photos))
             cloud.grow(rounds[step] - len(cloud))

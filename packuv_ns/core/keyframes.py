@@ -5,18 +5,16 @@ taken from a window that opens 30 frames after the last peak, so neither memory 
 the first frame grows with the clip, and calm footage is split too.
 """
 
-from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from packuv_ns.core.clip import Frame
+from packuv_ns.core.clip import Clip, Frame
 from packuv_ns.core.flow import dis_flow
-from packuv_ns.core.motion import mean_colour
-from packuv_ns.core.report import Cause, FrameReport
+from packuv_ns.core.report import Cause, Fitted
 from splatcore.errors import InputError
-from splatcore.photo import Photo
 
 MIN_SPACING, MAX_SPACING = 30, 60  # frames between peaks
 SCOUT_PIXELS = 30_000
@@ -28,52 +26,60 @@ UNMATCHED_SHARE, UNMATCHED_JUMP = 0.01, 3.0  # of the pictures, and times the re
 MEMORY = 0.8  # of the recent share is kept from frame to frame
 
 
-def next_peak(camera: Callable[[int], Photo], last: int, stop: int) -> int:
-    """The keyframe after `last`, or `stop` if the clip ends too soon."""
-    window, speeds = range(last + MIN_SPACING, min(last + MAX_SPACING + 1, stop)), []
+def next_peak(clip: Clip, last: int) -> int | None:
+    """The keyframe after `last`, unless the clip ends too soon."""
+    window, speeds = range(last + MIN_SPACING, min(last + MAX_SPACING + 1, clip.frames.stop)), []
     if not window:
-        return stop
-    pictures = (camera(index).within(SCOUT_PIXELS).pixels for index in range(window.start - 1, window.stop))
+        return None
+    pictures = (clip.cameras[0](index).within(SCOUT_PIXELS).pixels for index in range(window.start - 1, window.stop))
     with suppress(InputError):  # The fit meets a bad frame in its own time, after storing those before it.
         for before, after in pairwise(pictures):
             speeds.append(float(np.linalg.norm(dis_flow(before, after), axis=2).mean()))
-    return window[int(np.argmax(speeds))] if speeds else stop
+    return window[int(np.argmax(speeds))] if speeds else None
 
 
-class Keyframes:
-    """Decides frame by frame, in order."""
+@dataclass
+class Peaks:
+    """Looks ahead only once a frame could be the next peak."""
 
-    def __init__(self, camera: Callable[[int], Photo], frames: range, first: Sequence[Photo]) -> None:
-        self._camera, self._stop = camera, frames.stop
-        self._last_peak, self._promoted = frames.start, frames.start - COOLDOWN
-        self._peak: int | None = None
-        self._colours = np.array([mean_colour(photo) for photo in first])  # at the last keyframe
-        self._unmatched: float | None = None
-        self._usual_psnr: float | None = None
+    last: int
+    next: int | None = None
 
-    def cause(self, frame: Frame, previous: FrameReport) -> Cause | None:
-        """Why this frame is a keyframe, if it is."""
-        colours = np.array([motion.colour for motion in frame.motions])
+    def is_peak(self, index: int, clip: Clip) -> bool:
+        if self.next is None and index >= self.last + MIN_SPACING:
+            self.next = next_peak(clip, self.last)
+        return self.next is not None and index >= self.next
+
+
+@dataclass
+class Promotions:
+    colours: list[list[float]]
+    """Each camera's mean at the last keyframe."""
+    cooldown: int = 0
+    unmatched: float | None = None
+    usual_psnr: float | None = None
+
+    def cause(self, frame: Frame, previous: Fitted, peak: bool) -> Cause | None:
+        """Why this frame is a keyframe, if it is. Frames must be given in the order of fitting."""
+        colours, self.cooldown = [motion.colour.tolist() for motion in frame.motions], max(self.cooldown - 1, 0)
         cause = self._promotion(frame, colours, previous)
-        if self._peak is None and frame.index >= self._last_peak + MIN_SPACING:
-            self._peak = next_peak(self._camera, self._last_peak, self._stop)
-        if frame.index == self._peak:
-            cause, self._last_peak, self._peak = "flow peak", frame.index, None
-        elif cause is None or frame.index < self._promoted + COOLDOWN:
+        if peak:
+            cause, self.unmatched = "flow peak", None  # It may have been reached by a leap.
+        elif cause is None or self.cooldown:
             return None
         else:
-            self._promoted = frame.index
-        self._colours, self._usual_psnr = colours, None
+            self.cooldown = COOLDOWN
+        self.colours, self.usual_psnr = colours, None
         return cause
 
-    def _promotion(self, frame: Frame, colours: np.ndarray, previous: FrameReport) -> Cause | None:
+    def _promotion(self, frame: Frame, colours: list[list[float]], previous: Fitted) -> Cause | None:
         unmatched = float(np.mean([motion.unmatched for motion in frame.motions]))
-        usual = unmatched if self._unmatched is None else self._unmatched
-        self._unmatched = MEMORY * usual + (1 - MEMORY) * unmatched
-        if self._usual_psnr is None and not previous.keyframe:  # A keyframe scores more than can be kept up.
-            self._usual_psnr = previous.psnr
-        if np.median(np.abs(colours - self._colours).max(1)) > RELIT:
+        usual = unmatched if self.unmatched is None else self.unmatched
+        self.unmatched = MEMORY * usual + (1 - MEMORY) * unmatched
+        if self.usual_psnr is None and previous.cause is None:  # A keyframe scores more than can be kept up.
+            self.usual_psnr = previous.psnr
+        if np.median(np.abs(np.subtract(colours, self.colours)).max(1)) > RELIT:
             return "appearance"
         if unmatched > max(UNMATCHED_SHARE, UNMATCHED_JUMP * usual):
             return "disocclusion"
-        return "drift" if self._usual_psnr is not None and previous.psnr < self._usual_psnr - DRIFT else None
+        return "drift" if self.usual_psnr is not None and previous.psnr < self.usual_psnr - DRIFT else None

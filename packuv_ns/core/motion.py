@@ -39,6 +39,8 @@ class Motion:
 
     colour: Float[np.ndarray, "3"]
     """The picture's mean, of 255."""
+    settled: Image
+    """How each pixel looked when it last counted as changed."""
     unmatched: float = 0
     """The share of the picture that flow cannot account for: content that was covered, uncovered or relit."""
     mask: Bool[Tensor, "height width"] | None = None
@@ -55,9 +57,9 @@ class Motion:
 class MotionDetector:
     """Watches one camera."""
 
-    def __init__(self, first: Photo, estimator: Estimator, device: torch.device) -> None:
+    def __init__(self, first: Photo, estimator: Estimator, device: torch.device, settled: Image | None = None) -> None:
         self._estimator, self._device = estimator, device
-        self._previous, self._settled = first, cv2.blur(first.pixels, DENOISE)
+        self._previous, self._settled = first, cv2.blur(first.pixels, DENOISE) if settled is None else settled
 
     def advance(self, photo: Photo) -> Motion:
         previous, self._previous, smooth = self._previous, photo, cv2.blur(photo.pixels, DENOISE)
@@ -65,16 +67,17 @@ class MotionDetector:
         if photo.mask is not None:
             change *= photo.mask
         if change.max() <= CHANGED:
-            return Motion(colour)
+            return Motion(colour, self._settled)
         before, after = (picture.within(FLOW_PIXELS).pixels for picture in (previous, photo))
         flow = self._estimator(before, after)
         speed = cv2.resize(cv2.magnitude(*cv2.split(flow)), change.shape[::-1])
         mask = (change > CHANGED) | ((speed > MOVING) & (change > CHANGED_IF_MOVING))
         grown = cv2.dilate(mask.astype(np.uint8), np.ones((2 * MARGIN + 1,) * 2, np.uint8))
-        cv2.copyTo(smooth, grown, self._settled)
+        self._settled = cv2.copyTo(smooth, grown, self._settled.copy())
         parts = (grown > 0, np.ascontiguousarray(flow.transpose(2, 0, 1)))
         return Motion(
             colour,
+            self._settled,
             _unmatched(flow, before, after),
             *(torch.from_numpy(part).to(self._device, non_blocking=True) for part in parts),
         )

@@ -7,7 +7,6 @@ from splatcore.effort import Effort
 
 Labels = Literal["visibility", "union", "none"]
 FlowName = Literal["dis", "raft"]
-KeyframeStart = Literal["previous-frame", "previous-keyframe"]
 KEYFRAME_EFFORT = 3  # times an ordinary frame's steps
 
 
@@ -20,7 +19,6 @@ class Plan:
     grid_side: int | None = None
     """M and N. Without it, the grid is sized from the scene."""
     keyframes: bool = True
-    keyframe_start: KeyframeStart = "previous-frame"
     labels: Labels = "visibility"
     uv_fitting: bool = True
     lpo: bool = True

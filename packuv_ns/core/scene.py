@@ -1,20 +1,26 @@
 """Everything that fitting changes, and one step of it."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
 
+from packuv_ns.core.atlas import Packing
 from packuv_ns.core.backdrop import Backdrop
 from packuv_ns.core.cloud import MIN_PRESENCE, Cloud
 from packuv_ns.core.depth import depth_loss
+from packuv_ns.core.plan import Plan
+from packuv_ns.core.quantizer import Quantizer
 from packuv_ns.core.regularizers import regularizers
+from packuv_ns.core.uv_grid import UVGrid
 from packuv_ns.core.video.texels import Texels
 from splatcore.exposure import Exposure, expose
 from splatcore.gaussians import Gaussians
 from splatcore.projection import project
 from splatcore.rasterizer import Usage, rasterize
+from splatcore.storage import require_finite
 from splatcore.table import RowTable
 from splatcore.targets import Target
 
@@ -38,10 +44,14 @@ class Scene:
     frozen: RowTable = field(init=False)
     """The static Gaussians. They are out of the optimizer's reach, so momentum cannot move them either."""
     crowded_out: int = 0
-    """How many Gaussians Max-K has removed."""
+    """How many Gaussians Max-K has removed from the frame in hand."""
+    seeds: int = 0
+    """How many Gaussians the first frame grew from."""
+    total_loss: Tensor = field(init=False)
+    """Tells, without a wait in every step, whether any loss was not a number."""
 
     def __post_init__(self) -> None:
-        self.frozen = self.cloud.table.emptied()
+        self.frozen, self.total_loss = self.cloud.table.emptied(), torch.zeros((), device=self.device)
 
     @property
     def device(self) -> torch.device:
@@ -79,6 +89,7 @@ class Scene:
     def finish_frame(self) -> int:
         """Prune, and rejoin the static and the dynamic in the order of their slots. Returns how many were dynamic."""
         cloud = self.cloud
+        require_finite(self.total_loss)
         cloud.prune()
         self.settle()
         if len(self) > self.capacity:
@@ -93,6 +104,27 @@ class Scene:
         if not self.uv_fitting:
             self.crowded_out += stored.settle()
         return stored.packing.pack(stored.table["codes"], stored.table["slot"])
+
+    def state(self) -> dict[str, Any]:
+        """While nothing is frozen."""
+        require_finite(self.total_loss)
+        cloud, numbers = self.cloud, ("distance", "near", "budget", "crowded_out", "seeds")
+        return {
+            "packing": asdict(cloud.packing),
+            "table": dict(cloud.table.columns),
+            "steps": cloud.steps,
+            "exposure": dict(self.exposure.table.columns),
+            "best_errors": dict(self.best_errors),
+            "numbers": {name: getattr(self, name) for name in numbers},
+        }
+
+    @staticmethod
+    def restored(state: dict[str, Any], plan: Plan, device: torch.device) -> "Scene":
+        packing = Packing(Quantizer(**state["packing"]["quantizer"]), UVGrid(**state["packing"]["grid"]))
+        cloud, exposure = Cloud(packing, RowTable(state["table"]).to(device), plan.lpo), Exposure(0, device)
+        cloud.steps, exposure.table = state["steps"], RowTable(state["exposure"]).to(device)
+        errors = {camera: error.to(device) for camera, error in state["best_errors"].items()}
+        return Scene(cloud, exposure, uv_fitting=plan.uv_fitting, best_errors=errors, **state["numbers"])
 
     def step(
         self, index: int, view: Target | Backdrop, rates: Float[Tensor, "columns"], exposure_rate: float = 0
@@ -113,4 +145,5 @@ class Scene:
         self.cloud.learn(gradient, Usage(usage), rates)
         if by_correction:
             self.exposure.learn(index, by_correction[0], exposure_rate)
+        self.total_loss += loss.detach()
         return loss.detach()

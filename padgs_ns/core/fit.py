@@ -15,12 +15,14 @@ from padgs_ns.core.plan import Plan
 from padgs_ns.core.scaffold import Scaffold
 from splatcore.camera import upright_axes
 from splatcore.exposure import Exposure, expose
-from splatcore.photo import Photo, Points
+from splatcore.photo import Photo, Points, digest, require_same
 from splatcore.projection import project
 from splatcore.rasterizer import Usage, rasterize
 from splatcore.schedule import decayed, growth_rounds
 from splatcore.seeding import seed
-from splatcore.targets import schedule_targets
+from splatcore.storage import require_finite
+from splatcore.table import RowTable
+from splatcore.targets import Target, schedule_targets
 
 SEED_SHARE = 0.5  # of the budget
 SEED_SIZE = 1.8  # times the gap between seeds
@@ -62,47 +64,77 @@ def _anchor_rates(progress: float) -> Float[Tensor, "68"]:
     return rates
 
 
-def fit(scaffold: Scaffold, photos: Sequence[Photo], plan: Plan) -> Iterator[Tensor]:
-    """Yields each step's loss."""
-    decoder, device = scaffold.decoder, scaffold.anchors.values.device
-    weights, exposure = list(decoder.parameters()), Exposure(len(photos), device)
-    groups = [{"params": getattr(decoder, name).parameters()} for name in MLP_RATES]
-    optimizer = torch.optim.Adam(groups, eps=1e-15, fused=True)
-    rounds = growth_rounds(plan.steps, len(photos), len(scaffold.anchors), budget(photos, plan))
-    voxel = VOXEL * scaffold.distance / max(photo.camera.lens.fy for photo in photos)
-
-    for step, (index, target) in enumerate(schedule_targets(photos, plan.steps, plan.seed, device)):
-        progress, anchors, camera = step / plan.steps, scaffold.anchors, target.camera
-        values, correction = anchors.values.detach().requires_grad_(), exposure.of(index)
-        decoded = decoder(anchors["position"], values, camera.centre)
-        splats = project(decoded.gaussians, camera, scaffold.near)
-        loss = target.loss(expose(rasterize(splats, camera.lens).rgb, correction))
-        leaves = [values, splats.footprints, correction, *weights]
-        gradient, usage, by_correction, *by_weight = torch.autograd.grad(loss, leaves)
-        for weight, slope in zip(weights, by_weight, strict=True):
-            weight.grad = slope
-        for group, span in zip(optimizer.param_groups, MLP_RATES.values(), strict=True):
-            group["lr"] = decayed(*span, progress)
-        optimizer.step()
-        exposure.learn(index, by_correction, decayed(*EXPOSURE_RATES, progress))
-        seen = Usage(usage).seen.view(-1, OFFSETS).any(1)
-        anchors.adam_step(gradient, _anchor_rates(progress), seen)
-        growth.observe(anchors, decoded, Usage(usage), seen)
-        if step + 1 in rounds:
-            scaffold.anchors = growth.regrow(anchors, decoded.gaussians.means.detach(), voxel, rounds[step + 1])
-        yield loss.detach()
-
-
 class ScaffoldFit:
-    def __init__(self, photos: Sequence[Photo], points: Points | None, plan: Plan, device: torch.device) -> None:
-        self.photos, self.plan, self.total_steps = photos, plan, plan.steps
-        self.scaffold = seed_scaffold(photos, points, plan, device)
+    def __init__(
+        self,
+        photos: Sequence[Photo],
+        points: Points | None,
+        plan: Plan,
+        device: torch.device,
+        state: dict[str, Any] | None = None,
+    ) -> None:
+        self.photos, self.plan, self._exposure = photos, plan, Exposure(len(photos), device)
+        self._total_loss = torch.zeros((), device=device)  # Tells whether any loss was not a number.
+        if state is None:
+            self.scaffold = seed_scaffold(photos, points, plan, device)
+            self.position, self._seeds, self._digest = 0, len(self.scaffold.anchors), digest(photos)
+        else:
+            require_same(photos, state["photos"])
+            self.scaffold = Scaffold.restored(state["scaffold"], plan.tau).to(device)
+            self.position, self._seeds, self._digest = state["step"], state["seeds"], state["photos"]
+            self._exposure.table = RowTable(state["exposure"]).to(device)
+        groups = [{"params": getattr(self.scaffold.decoder, name).parameters()} for name in MLP_RATES]
+        self._optimizer = torch.optim.Adam(groups, eps=1e-15, fused=True)
+        if state is not None:
+            self._optimizer.load_state_dict(state["optimizer"])
+        self.total_steps = plan.steps - self.position
 
     def describe(self) -> str:
         return f"{len(self.photos)} photos; {self.plan.steps} steps; up to {budget(self.photos, self.plan):,} anchors"
 
     def steps(self) -> Iterator[Tensor]:
-        return fit(self.scaffold, self.photos, self.plan)
+        """Yields each step's loss."""
+        scaffold, photos, plan, device = self.scaffold, self.photos, self.plan, self._total_loss.device
+        rounds = growth_rounds(plan.steps, len(photos), self._seeds, budget(photos, plan))
+        voxel = VOXEL * scaffold.distance / max(photo.camera.lens.fy for photo in photos)
+        for index, target in schedule_targets(photos, plan.steps, plan.seed, device, self.position):
+            loss, means = self._step(index, target, self.position / plan.steps)
+            self.position += 1
+            if self.position in rounds:
+                require_finite(self._total_loss)
+                scaffold.anchors = growth.regrow(scaffold.anchors, means, voxel, rounds[self.position])
+            yield loss
+
+    def _step(self, index: int, target: Target, progress: float) -> tuple[Tensor, Float[Tensor, "gaussians 3"]]:
+        anchors, decoder, camera = self.scaffold.anchors, self.scaffold.decoder, target.camera
+        values, correction = anchors.values.detach().requires_grad_(), self._exposure.of(index)
+        decoded, weights = decoder(anchors["position"], values, camera.centre), list(decoder.parameters())
+        splats = project(decoded.gaussians, camera, self.scaffold.near)
+        loss = target.loss(expose(rasterize(splats, camera.lens).rgb, correction))
+        leaves = [values, splats.footprints, correction, *weights]
+        gradient, usage, by_correction, *by_weight = torch.autograd.grad(loss, leaves)
+        for weight, slope in zip(weights, by_weight, strict=True):
+            weight.grad = slope
+        for group, span in zip(self._optimizer.param_groups, MLP_RATES.values(), strict=True):
+            group["lr"] = decayed(*span, progress)
+        self._optimizer.step()
+        self._exposure.learn(index, by_correction, decayed(*EXPOSURE_RATES, progress))
+        seen = Usage(usage).seen.view(-1, OFFSETS).any(1)
+        anchors.adam_step(gradient, _anchor_rates(progress), seen)
+        growth.observe(anchors, decoded, Usage(usage), seen)
+        self._total_loss += loss.detach()
+        return loss.detach(), decoded.gaussians.means.detach()
+
+    def state(self) -> dict[str, Any]:
+        require_finite(self._total_loss)
+        return {
+            "step": self.position,
+            "seeds": self._seeds,
+            "photos": self._digest,
+            "scaffold": self.scaffold.state(self.scaffold.anchors.columns),
+            "exposure": self._exposure.table.columns,
+            "optimizer": self._optimizer.state_dict(),
+        }
 
     def report(self) -> dict[str, Any]:
         return {"plan": asdict(self.plan), "anchors": len(self.scaffold.anchors)}

@@ -2,112 +2,51 @@
 
 from __future__ import annotations
 
-import json
 import time
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, Literal, Protocol
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, Protocol
 
 import torch
-from nerfstudio.configs.base_config import LocalWriterConfig, LoggingConfig, ViewerConfig
 from nerfstudio.engine.optimizers import Optimizers
-from nerfstudio.engine.trainer import Trainer, TrainerConfig
+from nerfstudio.engine.trainer import Trainer
+from nerfstudio.utils import writer
 from nerfstudio.utils.rich_utils import CONSOLE
-from nerfstudio.utils.writer import EventName
-from tyro.conf import Suppress
 
-from splatcore.choice import choose
-from splatcore.effort import Effort
 from splatcore.errors import InputError, plain_errors
+from splatcore.ns.config import SplatTrainerConfig
+from splatcore.ns.resuming import STATE
+from splatcore.signals import exit_stopped, on_stop
+from splatcore.storage import load_state, owning, save_state, write_report
+
+SAVE_INTERVAL = 20.0  # seconds
 
 
 class Fit(Protocol):
     total_steps: int
+
+    @property
+    def position(self) -> int:
+        """Changes whenever `state` would."""
 
     def describe(self) -> str: ...
 
     def steps(self) -> Iterator[torch.Tensor]:
         """Takes a step and yields its loss, up to `total_steps` times."""
 
+    def state(self) -> dict[str, Any]:
+        """Between steps: tensors and plain values from which the fit can go on as if it had not stopped."""
+
     def report(self) -> dict[str, Any]: ...
 
     def close(self) -> None: ...
 
 
-def _viewer() -> ViewerConfig:
-    return ViewerConfig(websocket_host="127.0.0.1", quit_on_train_completion=True, max_num_display_images=64)
-
-
-def _logging() -> LoggingConfig:
-    shown = (EventName.ITER_TRAIN_TIME, EventName.ETA, EventName.CURR_TEST_PSNR)
-    return LoggingConfig(
-        steps_per_log=50, local_writer=LocalWriterConfig(enable=True, stats_to_track=shown), profiler="none"
-    )
-
-
-@dataclass
-class SplatTrainerConfig(TrainerConfig):
-    effort: Effort | None = None
-    """How many steps and Gaussians to spend: draft on a CPU and standard on a GPU, unless given."""
-    vis: Literal["viewer", "tensorboard", "wandb", "comet", "viewer+tensorboard", "viewer+wandb", "viewer+comet"] = (
-        "viewer"
-    )
-    """Where to watch training."""
-    viewer: ViewerConfig = field(default_factory=_viewer)
-    logging: LoggingConfig = field(default_factory=_logging)
-
-    # Inherited options that would do nothing.
-    optimizers: Suppress[dict[str, Any]] = field(default_factory=dict)
-    gradient_accumulation_steps: Suppress[dict[str, int]] = field(default_factory=dict)
-    steps_per_eval_batch: Suppress[int] = 0
-    steps_per_eval_all_images: Suppress[int] = 0
-    mixed_precision: Suppress[bool] = False
-    use_grad_scaler: Suppress[bool] = False
-    log_gradients: Suppress[bool] = False
-    load_scheduler: Suppress[bool] = False
-    prompt: Suppress[None] = None
-
-    def print_to_terminal(self) -> None:
-        """The trainer prints a plan instead, and config.yml has the rest."""
-
-    @plain_errors()
-    def save_config(self) -> None:
-        """The first thing that `ns-train` does: refuse bad input before anything is written."""
-        self.prepare()
-        super().save_config()
-
-    def prepare(self) -> None:
-        """Check the options and the capture, and make paths hold from any working directory."""
-        if self.machine.num_devices * self.machine.num_machines != 1:
-            raise InputError(f"{self.method_name} trains on one GPU or CPU: leave out --machine.num-devices.")
-        if self.load_dir or self.load_checkpoint:
-            raise InputError(f"{self.method_name} cannot resume a run: leave out --load-dir and --load-checkpoint.")
-        datamanager = self.pipeline.datamanager
-        parser = datamanager.parser()
-        root: Path = parser.capture.root.resolve()
-        choice = choose(self.pipeline.model.rasterizer, parser.panoramic, self.machine.device_type == "cuda")
-        self.effort = self.effort or ("draft" if choice.device.type == "cpu" else "standard")
-        self.data = datamanager.data = (datamanager.data or datamanager.dataparser.data).expanduser().resolve()
-        self.output_dir: Path = self.output_dir.resolve()
-        if self.get_base_dir().is_relative_to(root):
-            raise InputError(f"The run would be written inside the capture {root}: choose another --output-dir.")
-        if self.get_checkpoint_dir().exists():
-            raise InputError(f"{self.get_base_dir()} already holds a run: choose another --timestamp, or delete it.")
-        for note in parser.examine():
-            print(note)
-
-
-def require_steps(option: str, steps: int | None, default: int) -> int:
-    if steps is not None and steps < 1:
-        raise InputError(f"{option} must be at least 1, not {steps}.")
-    return steps or default
-
-
 class SplatTrainer(Trainer):
     config: SplatTrainerConfig
     stop_training: bool
+    training_state: str
     SPARE_STEPS = 0
     """Beyond the fit's own, for one that still has work to do after its last loss."""
 
@@ -115,41 +54,99 @@ class SplatTrainer(Trainer):
         if not torch.cuda.is_available():
             config.machine.device_type = "cpu"
         super().__init__(config, local_rank, world_size)
+        self._held, self._signal, self._loss = ExitStack(), 0, torch.zeros(())
 
     @abstractmethod
-    def start_fit(self) -> Fit:
-        """Seed the scene, and let the model show it."""
+    def start_fit(self, state: dict[str, Any] | None) -> Fit:
+        """Seed the scene or restore it, and let the model show it."""
 
-    @plain_errors()
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        """On any failure, the files are closed and the folder is given up."""
+        with plain_errors():
+            try:
+                with self._held as held:
+                    yield
+                    self._held = held.pop_all()
+            except OSError as error:
+                raise InputError(
+                    f"{self.base_dir} cannot be written: {error.strerror}. Then resume: {self.config.resume_command()}"
+                ) from None
+
+    def setup(self, test_mode: Any = "val") -> None:
+        with self._guarded():
+            self._held.enter_context(owning(self.base_dir))
+            self._held.enter_context(on_stop(self._ask_to_stop))
+            super().setup(test_mode)
+
     def setup_optimizers(self) -> Optimizers:
         """The one call between building the pipeline and opening the viewer, where the steps are not yet counted."""
-        self._started = time.perf_counter()
-        self.fit = self.start_fit()
-        self._losses, self._loss = self.fit.steps(), torch.zeros(())
-        self.config.max_num_iterations = self.fit.total_steps + self.SPARE_STEPS
-        CONSOLE.print(
-            f"{self.pipeline.choice.describe()} Effort {self.config.effort}: {self.fit.describe()}.", markup=False
-        )
+        config, saved = self.config, {"step": -1, "seconds": 0, "fit": None}
+        if config.load_dir is not None and (config.load_dir / STATE).exists():
+            saved = load_state(config.load_dir / STATE)
+        else:
+            config.write()
+        self._started, self.step = time.perf_counter() - saved["seconds"], saved["step"]
+        self.fit = self.start_fit(saved["fit"])
+        self._held.callback(self._close)
+        config.write()  # A run that is refused keeps its own.
+        self._losses, self._start_step = self.fit.steps(), self.step + 1
+        config.max_num_iterations = self._start_step + self.fit.total_steps + self.SPARE_STEPS
+        self.save_checkpoint(self.step)
+        CONSOLE.print(f"{self.pipeline.choice.describe()} Effort {config.effort}: {self.fit.describe()}.", markup=False)
         return Optimizers({}, {})
 
+    def _load_checkpoint(self) -> None:
+        """The fit has restored itself."""
+
+    def save_checkpoint(self, step: int) -> None:
+        state = {"step": step, "seconds": time.perf_counter() - self._started, "fit": self.fit.state()}
+        save_state(self.base_dir / STATE, state)
+        self.config.write_checkpoint(max(step, 0), self.pipeline.state_dict())
+        self._saved = (self.fit.position, time.perf_counter())
+
+    def _ask_to_stop(self, number: int) -> None:
+        self._signal, self.training_state = number, "training"  # A paused run must wake to stop.
+
     def train_iteration(self, step: int) -> tuple[torch.Tensor, dict[str, Any], dict[str, Any]]:
-        loss = next(self._losses, None)
-        self._loss, self.stop_training = self._loss if loss is None else loss, self.stop_training or loss is None
+        try:
+            self._loss = next(self._losses)
+        except StopIteration:
+            self.stop_training = True
+        except InputError:
+            with suppress(InputError):
+                self.save_checkpoint(step)
+            raise
+        position, since = self._saved
+        if self._signal or (self.fit.position != position and time.perf_counter() > since + SAVE_INTERVAL):
+            self.save_checkpoint(step)
+        if self._signal:
+            exit_stopped(self._signal, self.config.resume_command())
         return self._loss, {}, {}
 
-    @plain_errors()
     def train(self) -> None:
-        try:
+        self.config.max_num_iterations -= self._start_step  # nerfstudio's loop takes this many more.
+        with self._guarded():
             super().train()
-        finally:
-            if self.training_state != "completed":
-                self._finish()
 
     def _after_train(self) -> None:
-        self._finish()
-        super()._after_train()
-
-    def _finish(self) -> None:
+        """Finish, but keep the viewer if that was asked for."""
+        self.training_state = "completed"
+        self.save_checkpoint(self.step)
         self.fit.close()
-        report = {"seconds": round(time.perf_counter() - self._started, 3), **self.fit.report()}
-        (self.base_dir / "report.json").write_text(json.dumps(report, indent=1), "utf-8")
+        self._write_report()
+        writer.write_out_storage()
+        self._held.close()
+        CONSOLE.print(f"Finished. The run's config is {self.base_dir / 'config.yml'}", markup=False, soft_wrap=True)
+        if not self.config.viewer.quit_on_train_completion:
+            self._train_complete_viewer()
+
+    def _write_report(self) -> None:
+        write_report(self.base_dir, time.perf_counter() - self._started, self.fit.report())
+
+    def _close(self) -> None:
+        """After a failure, whose own message must not be hidden."""
+        if self.training_state != "completed":
+            with suppress(OSError):
+                self.fit.close()
+                self._write_report()

@@ -64,7 +64,7 @@ class Container:
         if self.whole:
             self.length = round((self._container.duration or 0) / av.time_base * self.header.rate)
         else:
-            self.length = max((index + 1 for index, _ in self._packets()), default=0)
+            self.length = max((index + 1 for index, _ in self.packets()), default=0)
 
     def _check_pictures(self) -> CodecName:
         context, header = self._stream.codec_context, self.header
@@ -77,7 +77,10 @@ class Container:
                 return name
         raise ValueError(f"it was re-encoded as {found}, which destroys a scene; use packuv transcode")
 
-    def _packets(self) -> Iterator[tuple[int, av.Packet]]:
+    def packets(self, rewind: bool = False) -> Iterator[tuple[int, av.Packet]]:
+        """Each with its frame's number."""
+        if rewind:
+            self._container.seek(0, stream=self._stream)
         for packet in self._container.demux(self._stream):
             if packet.size and (time := packet.dts if packet.pts is None else packet.pts) is not None:
                 yield round(time * self._tick), packet
@@ -86,7 +89,7 @@ class Container:
         """From the seek point `start` on. Raises ValueError or FFmpegError where one is missing or damaged."""
         self._container.seek(int((start + 0.25) / self._tick), stream=self._stream)
         expected = start
-        for index, packet in self._packets():
+        for index, packet in self.packets():
             if index < start == expected:
                 continue
             if index != expected:

@@ -19,7 +19,7 @@ class Reader:
     def __init__(self, container: Container) -> None:
         self._container, self._header, self._lock = container, container.header, Lock()
         self._nothing = Texels.empty(self._header.shape[0] - WIDE)
-        self._plate = self._last = (forms.NO_BASE, self._nothing)
+        self.plate = self._last = (forms.NO_BASE, self._nothing)
         self._playing: Iterator[tuple[int, Texels]] | None = None
 
     def texels(self, index: int) -> Texels:
@@ -54,14 +54,14 @@ class Reader:
                     frame = self._apply(index - 1, frame, record)
                 elif record.base == forms.NO_BASE:
                     frame = self._apply(forms.NO_BASE, self._nothing, record)
-                    self._plate = (index, frame)
+                    self.plate = (index, frame)
                 else:
-                    if record.base != self._plate[0]:
+                    if record.base != self.plate[0]:
                         plate = self._record(self._container.pictures(record.base), record.base)
-                        self._plate = (record.base, self._apply(forms.NO_BASE, self._nothing, plate))
+                        self.plate = (record.base, self._apply(forms.NO_BASE, self._nothing, plate))
                         pictures = self._container.pictures(index)
                         next(pictures)
-                    frame = self._apply(*self._plate, record)
+                    frame = self._apply(*self.plate, record)
             yield index, frame
             index += 1
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
@@ -16,7 +18,8 @@ from splatcore.errors import InputError
 
 SEEK_INTERVAL = 30  # frames
 STALE = 0.6  # A plate is renewed when the changes from it come to this share of a whole frame.
-_MUXER = {"flush_packets": "1", "cluster_size_limit": "0"}
+# Each frame gets a cluster, which reaches the disk when the next frame is given.
+_MUXER = {"flush_packets": "1", "cluster_size_limit": "0", "fflags": "+bitexact"}
 
 
 def sidecar(path: Path) -> Path:
@@ -24,40 +27,54 @@ def sidecar(path: Path) -> Path:
 
 
 def _create(path: Path, codec: CodecName) -> av.container.OutputContainer:
-    kind, options = "webm" if codec == "vp9" and path.suffix.lower() == ".webm" else "matroska", _MUXER
     if codec == "huffyuv":
-        # PyAV offers Matroska only the codecs that have an ID of their own there. The fifo muxer hands on any.
-        kind, options = "fifo", {"fifo_format": kind, "format_opts": ":".join(map("=".join, options.items()))}
-    return av.open(f"file:{path}", "w", kind, container_options=options)
+        # PyAV offers Matroska only the codecs that have an ID of their own there. The tee muxer hands on any.
+        options, escaped = ":".join(map("=".join, _MUXER.items())), re.sub(r"(\W)", r"\\\1", str(path))
+        return av.open(f"[f=matroska:{options}]file:{escaped}", "w", "tee")
+    kind = "webm" if codec == "vp9" and path.suffix.lower() == ".webm" else "matroska"
+    return av.open(f"file:{path}", "w", kind, container_options=_MUXER)
 
 
 class SceneWriter:
-    """Most frames are coded against the one before. A seek point is coded against a plate: an earlier whole frame."""
+    """Most frames are coded against the one before. A seek point is coded against a plate: an earlier whole frame.
+
+    Each seek point starts a new encoder, and so does a writer that starts elsewhere. So stretches that
+    were coded apart can be copied into one file.
+    """
 
     def __init__(self, path: Path, header: Header, codec: CodecName = DEFAULT_CODEC) -> None:
-        self._codec = chosen = CODECS[codec]
+        self.path, self._codec = path, CODECS[codec]
         if codec == "plain":
             self.header = msgspec.structs.replace(header, version=PLAIN, seek_interval=1)
-            width, height = forms.plain_size(header)
+            self._size = forms.plain_size(header)
         else:
             self.header = msgspec.structs.replace(header, version=VERSION, seek_interval=SEEK_INTERVAL)
-            width, height = chosen.size_for(forms.record_size(header))
+            self._size = self._codec.size_for(forms.record_size(header))
+        width, height = self._size
         if width * height > MAX_PICTURE_BYTES:
             raise InputError(f"A frame would take a picture of {width}×{height}, which is too large for {codec}.")
-        self._tag, self.count = self.header.text(), 0
-        self._nothing = self._previous = Texels.empty(header.shape[0] - WIDE)
-        self._plate = (forms.NO_BASE, self._nothing)
+        self._tag, self._nothing = self.header.text(), Texels.empty(header.shape[0] - WIDE)
+        self.go_on(0, self._nothing, (forms.NO_BASE, self._nothing))
 
+        sidecar(path).write_text(self._tag + "\n", "utf-8")
         self._container = _create(path, codec)
         self._container.metadata[TAG] = self._tag
-        interval = str(self.header.seek_interval)
-        options = {**chosen.options, "g": interval, "keyint_min": interval}
-        stream = self._container.add_stream(chosen.encoder, header.rate, options)
-        assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt, stream.thread_type = width, height, chosen.pixel_format, "SLICE"
-        self._stream = stream
+        self._stream = self._container.add_stream(self._codec.encoder, header.rate)
+        self._configure(self._stream.codec_context)
         self._container.start_encoding()
-        sidecar(path).write_text(self._tag + "\n", "utf-8")
+
+    def go_on(self, index: int, previous: Texels, plate: tuple[int, Texels]) -> None:
+        """Make `index` the next frame."""
+        self.count, self._previous, self._plate = index, previous, plate
+        self._encoder: av.VideoCodecContext | None = None
+
+    def _configure(self, encoder: av.CodecContext) -> av.VideoCodecContext:
+        assert isinstance(encoder, av.VideoCodecContext)
+        encoder.width, encoder.height = self._size
+        encoder.pix_fmt, encoder.thread_type = self._codec.pixel_format, "SLICE"
+        encoder.framerate, encoder.time_base = self.header.rate, 1 / self.header.rate
+        encoder.options = {**self._codec.options, "g": str(self.header.seek_interval), "flags": "+global_header"}
+        return encoder
 
     def append(self, frame: Texels) -> int:
         """Returns the frame's size in bytes."""
@@ -65,12 +82,23 @@ class SceneWriter:
             raise ValueError(f"{len(frame)} Gaussians exceed the file's capacity of {self.header.capacity}.")
         plain = self.header.version == PLAIN
         data = forms.to_plain(frame, self.header) if plain else self._record(frame).to_bytes(self._tag)
-        picture = to_picture(data, self._stream.width, self._stream.height, self._codec.pixel_format)
-        picture.pts, self._previous, self.count = self.count, frame, self.count + 1
-        packets = self._stream.encode(picture)
-        size = sum(packet.size for packet in packets)
-        self._container.mux(packets)
+        picture = to_picture(data, *self._size, self._codec.pixel_format)
+        if self._encoder is None or not self.count % self.header.seek_interval:
+            self._encoder = self._configure(av.CodecContext.create(self._codec.encoder, "w"))
+        picture.pts, self._previous = self.count, frame
+        (packet,) = self._encoder.encode(picture)
+        size = packet.size
+        self.copy([packet])
         return size
+
+    def copy(self, packets: Iterable[av.Packet]) -> None:
+        """The next frames, as they were coded for a file with this header."""
+        for packet in packets:
+            packet.stream, packet.time_base = self._stream, 1 / self.header.rate
+            packet.pts = packet.dts = self.count
+            packet.duration = 1
+            self._container.mux_one(packet)
+            self.count += 1
 
     def _record(self, frame: Texels) -> forms.Record:
         if self.count % SEEK_INTERVAL:
@@ -82,8 +110,12 @@ class SceneWriter:
         self._plate = (self.count, frame)
         return forms.Record(self.count, forms.NO_BASE, whole)
 
+    def move(self, path: Path) -> None:
+        """Give the file another name, whether or not it is still being written."""
+        sidecar(self.path).replace(sidecar(path))
+        self.path = self.path.replace(path)
+
     def close(self) -> None:
-        self._container.mux(self._stream.encode())
         self._container.close()
 
     def __enter__(self) -> Self:

@@ -1,0 +1,27 @@
+"""The options of the method that `ns-train packuv` and `packuv fit` share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from packuv_ns.core.plan import FlowName, Labels
+from packuv_ns.core.video.codecs import DEFAULT_CODEC, CodecName
+
+
+@dataclass
+class FitOptions:
+    first_frame_steps: int | None = None
+    """Steps for the first frame, in place of the number that --effort gives."""
+    frame_steps: int | None = None
+    """Steps for each later frame, in place of the number that --effort gives. A keyframe takes three times as many."""
+    codec: CodecName = DEFAULT_CODEC
+    """Of scene.mkv. All are lossless. plain is the paper's form: one whole FFV1 atlas a frame."""
+    flow: FlowName = "dis"
+    """The optical flow. raft is slow without a GPU, and downloads torchvision's weights unless you name a file."""
+    raft_weights: Path | None = None
+    """A state dict of torchvision's raft_large or raft_small. It implies --flow raft."""
+    labels: Labels = "visibility"
+    """How dynamic Gaussians are found. union is the paper's rule; none refits everything in every frame."""
+    uv_fitting: bool = True
+    """Keep Gaussians in their UV slots while fitting. If False, each finished frame is projected onto the grid."""
+    lpo: bool = True
+    """Low-precision optimization. If False, values are rounded only when they are stored."""
