@@ -47,7 +47,7 @@ def test_the_record_holds_the_cameras_in_the_captures_world(tmp_path, capsys):
 def test_a_good_rig_is_checked_and_plotted(rig, tmp_path, capsys):
     command(packuv, "inspect", rig, "--plot", tmp_path / "cameras.png")
     text = capsys.readouterr().out
-    assert "pictures in 14 of 14 views" in text and "14 of 14 cameras lie within 0." in text and "No problems" in text
+    assert "pictures in 14 of 14 views" in text and "14 cameras: they lie within 0." in text and "No problems" in text
     assert np.ptp(Image.open(tmp_path / "cameras.png")) > 200
     for taken in (tmp_path / "cameras.png", rig / "cameras.png"):
         with pytest.raises(SystemExit, match="new file outside the capture"):

@@ -69,8 +69,8 @@ def examine_sync(capture: Capture, views: tuple[View, ...], fitted: range, count
     if np.isnan(offsets).all():
         return Findings([f"Sync could not be checked: the cameras see too little of the same motion in {span}."], [])
     checked = [
-        f"Sync was measured from motion in {span}: {np.isfinite(offsets).sum()} of {len(capture.views)} cameras "
-        f"lie within {np.nanmax(np.abs(offsets)):.1f} frames of the middle one."
+        f"Sync was measured from motion in {span}, for {np.isfinite(offsets).sum()} of {len(capture.views)} cameras: "
+        f"they lie within {np.nanmax(np.abs(offsets)):.1f} frames of the middle one."
     ]
     wrong = {view: offset for view, offset in zip(views, offsets.tolist(), strict=True) if abs(offset) > OUT_OF_SYNC}
     if not wrong:
