@@ -1,4 +1,4 @@
-"""Where fitting starts: the capture's own points, thickened or replaced by stereo from the known poses."""
+"""Where fitting starts: the capture's own points, thickened by its depth maps or by stereo from its poses."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def seed(
     known = torch.empty(0, 6) if points is None else torch.tensor(np.hstack([points.positions, points.colours])).float()
     known = known[known.isfinite().all(1)]
     known = known[torch.randperm(len(known), generator=generator)]
-    seen = _seen_depths(cameras, known[:10_000, :3])
+    seen = torch.cat([_seen_depths(cameras, known[:10_000, :3]), *map(_measured_depths, photos)])
     if len(seen) < MIN_POINTS:
         seen = _survey(photos, device)
     cloud = known[: count // 2]
@@ -66,6 +66,11 @@ def seed(
     nearest_camera = torch.tensor(KDTree([camera.centre for camera in cameras]).query(cloud[:, :3].numpy())[0]).float()
     spacing = torch.minimum(spacing, MAX_SPACING * nearest_camera).clamp(min=1e-4 * distance)
     return Seeds(cloud[:, :3].contiguous(), cloud[:, 3:].contiguous(), spacing, distance, NEAR_PLANE * closest)
+
+
+def _measured_depths(photo: Photo) -> Float[Tensor, "sightings"]:
+    depth = photo.within(SURVEY_PIXELS).depth
+    return torch.empty(0) if depth is None else torch.from_numpy(depth[depth > 0])
 
 
 def _seen_depths(cameras: Sequence[Camera], points: Float[Tensor, "n 3"]) -> Float[Tensor, "sightings"]:
@@ -120,6 +125,10 @@ def _stereo_cloud(
     needed = {*neighbours, *np.concatenate([*neighbours.values()])}
     small = {index: Thumbnail.of(photos[index], pixels, depths.device) for index in needed}
     maps = {i: depth_map(small[i], [small[j] for j in others if j != i], depths) for i, others in neighbours.items()}
+    for index, stereo in maps.items():
+        if (measured := photos[index].within(pixels).depth) is not None:
+            known = torch.from_numpy(measured).to(stereo.device)
+            maps[index] = known.where(known > 0, stereo)
 
     clouds, weights = [], []
     for index, depth in maps.items():

@@ -17,6 +17,11 @@ def call(command, *arguments):
         importlib.import_module(f"nerfstudio.scripts.{MODULES[command]}").entrypoint()
 
 
+def packuv(*arguments):
+    with mock.patch.object(sys, "argv", ["packuv", *map(str, arguments)]):
+        importlib.import_module("packuv_ns.cli").main()
+
+
 def spawn(command, *arguments, cwd, **environment):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("TORCH_FORCE")}
     line = [Path(sys.executable).with_name(command), *map(str, arguments)]

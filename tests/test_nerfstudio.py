@@ -11,6 +11,7 @@ from nerfstudio.data.scene_box import OrientedBox
 from nerfstudio.models.splatfacto import SplatfactoModel
 from nerfstudio.utils.eval_utils import eval_setup
 from PIL import Image
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from dataparsers.formats import detect
 from dataparsers.formats.detect import read_capture
@@ -63,9 +64,12 @@ def test_padgs_renders_held_out_panoramas(padgs_run, room, tmp_path):
 
 def test_the_report_describes_the_file(packuv_run):
     frames, scene = json.loads((packuv_run / "report.json").read_text())["frames"], SceneFile(packuv_run / "scene.mkv")
-    assert [(f["index"], f["keyframe"], f["gaussians"]) for f in frames] == [
-        (i + 1, i == 0, len(scene[i])) for i in range(8)
-    ]
+    assert [(f["index"], f["gaussians"]) for f in frames] == [(i + 1, len(scene[i])) for i in range(8)]
+    assert frames[0]["keyframe"] and not frames[1]["keyframe"]
+    events = EventAccumulator(str(packuv_run)).Reload()
+    for key, tag in {"psnr": "PSNR", "gaussians": "Gaussians", "bytes": "Bytes"}.items():
+        logged = {event.step: event.value for event in events.Scalars(f"Frame/{tag}")}
+        assert logged == pytest.approx({frame["index"]: frame[key] for frame in frames})
     assert all(0 < frame["dynamic"] < frame["gaussians"] / 2 for frame in frames[1:])
     assert sum(frame["bytes"] for frame in frames) == pytest.approx(scene.path.stat().st_size, rel=0.02)
 
@@ -138,9 +142,10 @@ def test_missing_or_unrecognized_data_is_one_line(method, data, tmp_path, monkey
         ("packuv", ["packuv-data", "--frames", "0-5"], "takes A:B"),
         ("packuv", ["--frame-steps", "0"], "at least 1"),
         ("packuv", ["--machine.num-devices", "2"], "--machine"),
-        ("packuv", ["--load-dir", "somewhere"], "cannot resume"),
+        ("packuv", ["--load-dir", "somewhere"], "not a run's folder"),
         ("packuv", ["packuv-data", "--downscale-factor", "12"], "16×9 pixels"),
         ("packuv", ["--pipeline.model.rasterizer", "triton", "--machine.device-type", "cpu"], "rasterizer numba"),
+        ("packuv", ["--raft-weights", "absent.pth"], "absent.pth cannot be read"),
         ("padgs", [], "use ns-train packuv"),
     ],
 )

@@ -38,7 +38,7 @@ def rules(monkeypatch):
 
 def video_fit(rig, path, device, downscale=2):
     views = read_capture(rig, downscale).views[:6]
-    frames = clip.Clip(lambda frame: [view.photo(frame) for view in views], range(3, 6), 30, None)
+    frames = clip.Clip([view.photo for view in views], range(3, 6), 30, None)
     return SequenceFit(frames, VideoPlan(60, 20), path, device)
 
 

@@ -1,3 +1,5 @@
+"""Whole PackUV fits of the generated rig, without nerfstudio."""
+
 from dataclasses import replace
 
 import numpy as np
@@ -5,10 +7,14 @@ import pytest
 import torch
 
 from dataparsers.formats.detect import read_capture
+from dataparsers.samples.furniture import furnished_room
+from dataparsers.samples.rig import moving_shapes, props, write_rig
+from dataparsers.samples.tracer import Exposure
 from packuv_ns.core import scene as scene_module
 from packuv_ns.core.clip import Clip
+from packuv_ns.core.first_frame import seed_scene
 from packuv_ns.core.lift import lift_flow
-from packuv_ns.core.plan import Plan
+from packuv_ns.core.plan import PLANS, Plan
 from packuv_ns.core.scene_file import SceneFile
 from packuv_ns.core.sequence import SequenceFit
 from splatcore.errors import InputError
@@ -17,31 +23,36 @@ from splatcore.rasterizer import render
 from tests.scenes import CPU
 
 
-def views(rig, split="train"):
-    return [view for view in read_capture(rig).views if view.split == split]
+def views(rig, split="train", downscale=1):
+    return [view for view in read_capture(rig, downscale).views if view.split == split]
 
 
-def fit_clip(path, photos, frames, plan):
-    fit = SequenceFit(Clip(photos, range(frames), 30, None), plan, path, CPU)
-    assert len(list(fit.steps())) == fit.total_steps
+def fit_clip(path, cameras, frames, plan, on_frame=lambda fit: None):
+    fit = SequenceFit(Clip(cameras, frames, 30, None), plan, path, CPU)
+    fit.on_frame = lambda report: on_frame(fit)
+    assert len(frames) <= len(list(fit.steps())) <= fit.total_steps
     fit.close()
     return fit, SceneFile(path)
 
 
-@pytest.mark.parametrize("sh_degree", [0, 2])
+def shown(scene, index, view):
+    return to_bytes(render(scene[index], view.camera, scene.near).rgb.permute(1, 2, 0))
+
+
+def covered(view, shapes):
+    return Exposure.blank(view.camera).with_shapes(shapes, 0).covered()
+
+
+@pytest.mark.parametrize("sh_degree", [0, 3])
 def test_the_file_holds_exactly_what_fitting_rendered(rig, tmp_path, monkeypatch, sh_degree):
     """Every Gaussian handed to the rasterizer is on the file's lattice, and each frame's last state is the file's."""
-    cameras, project, rendered = views(rig), scene_module.project, []
+    project, rendered, finals = scene_module.project, [], []
     monkeypatch.setattr(scene_module, "project", lambda *call: rendered.append(call[0]) or project(*call))
-    clip = Clip(lambda frame: [view.photo(frame) for view in cameras], range(2, 5), 30, None)
-    fit, finals = SequenceFit(clip, Plan(80, 36, sh_degree), tmp_path / "scene.mkv", CPU), []
-    for _ in fit.steps():
-        if len(fit.reports) > len(finals):
-            finals.append(fit.scene.gaussians())
-    fit.close()
-
-    scene = SceneFile(tmp_path / "scene.mkv")
-    assert len(scene) == 3 and len(rendered) == fit.total_steps
+    cameras, plan = [view.photo for view in views(rig, downscale=2)], Plan(80, 36, sh_degree)
+    _, scene = fit_clip(
+        tmp_path / "a.mkv", cameras, range(2, 5), plan, lambda fit: finals.append(fit.scene.gaussians())
+    )
+    assert len(scene) == 3 and len(rendered) >= 80 + 2 * 36
     for decoded, final in zip(scene, finals, strict=True):
         assert len(final) > 500 and decoded.rows.numpy().tobytes() == final.rows.numpy().tobytes()
     low, step = torch.tensor(scene.packing.quantizer.low), torch.tensor(scene.packing.quantizer.step)
@@ -58,23 +69,91 @@ def test_static_gaussians_keep_their_bytes(packuv_run):
         assert 0.7 < unchanged < 0.995
 
 
-def test_a_still_scene_is_left_alone_and_fitting_repeats(rig, tmp_path):
-    photos = [view.photo(0) for view in views(rig)]
-    fit, scene = fit_clip(tmp_path / "a.mkv", lambda frame: photos, 2, Plan(40, 10))
-    assert fit.reports[1].dynamic == 0 and np.array_equal(scene.atlas(0), scene.atlas(1))
-    assert np.array_equal(
-        fit_clip(tmp_path / "b.mkv", lambda frame: photos, 1, Plan(40, 10))[1].atlas(0), scene.atlas(0)
-    )
+def test_each_switch_turns_its_part_off(rig, tmp_path):
+    def fitted(**switches):
+        cameras = [view.photo for view in views(rig, downscale=3)]
+        fit, scene = fit_clip(tmp_path / "a.mkv", cameras, range(2), Plan(60, 12, **switches))
+        return fit.reports[1], fit.scene, scene[1]
+
+    (full, _, _), (union, _, _), (unlabelled, _, _) = (fitted(labels=name) for name in ("visibility", "union", "none"))
+    assert 0 < 2 * full.dynamic < union.dynamic < unlabelled.dynamic == unlabelled.gaussians
+    _, scene, stored = fitted(lpo=False)
+    assert 0 < (scene.gaussians().means - stored.means).abs().max() < 0.01
+    report, scene, stored = fitted(uv_fitting=False, grid_side=32)
+    assert (scene.cloud.table["slot"] == -1).all() and len(scene) - len(stored) == report.removed_by_max_k > 0
+
+
+def test_the_paper_effort_has_the_papers_grid(rig):
+    photos = [view.photo(0) for view in views(rig, downscale=4)]
+    pyramid = seed_scene(photos, None, PLANS["paper"], CPU).cloud.packing.grid.pyramid
+    assert (pyramid.columns, pyramid.rows, pyramid.depth) == (1024, 1024, 8)
+
+
+def test_a_still_scene_takes_no_steps_and_fitting_repeats(rig, tmp_path, monkeypatch):
+    photos, steps = [view.photo(0) for view in views(rig, downscale=2)], []
+    cameras = [lambda frame, photo=photo: photo for photo in photos]
+    monkeypatch.setattr(scene_module, "regularizers", lambda rows, distance: steps.append(1) or 0)
+    fit, scene = fit_clip(tmp_path / "a.mkv", cameras, range(32), Plan(40, 10))
+    assert len(steps) == 40 and np.array_equal(scene.atlas(0), scene.atlas(31))
+    assert [report.index for report in fit.reports if report.keyframe] == [0, 30]
+    assert np.array_equal(fit_clip(tmp_path / "b.mkv", cameras, range(1), Plan(40, 10))[1].atlas(0), scene.atlas(0))
 
 
 def test_a_fade_too_slow_to_see_between_frames_is_followed(rig, tmp_path):
-    def faded(photo, frame):
-        return replace(photo, pixels=(photo.pixels * (1 - 0.018 * frame)).round().astype(np.uint8))
+    def fading(view):
+        photo = view.photo(0)
+        return lambda frame: replace(photo, pixels=(photo.pixels * (1 - 0.018 * frame)).round().astype(np.uint8))
 
-    photos, test = [view.photo(0) for view in views(rig)], views(rig, "test")[0].photo(0)
-    _, scene = fit_clip(tmp_path / "a.mkv", lambda frame: [faded(p, frame) for p in photos], 20, Plan(200, 36))
-    first, last = (to_bytes(render(scene[i], test.camera, scene.near).rgb.permute(1, 2, 0)) for i in (0, 19))
-    assert psnr(last, faded(test, 19).pixels) > psnr(first, faded(test, 19).pixels) + 6
+    test = views(rig, "test", 2)[0]
+    _, scene = fit_clip(tmp_path / "a.mkv", [*map(fading, views(rig, downscale=2))], range(20), Plan(200, 24))
+    truth = fading(test)(19).pixels
+    assert psnr(shown(scene, 19, test), truth) > psnr(shown(scene, 0, test), truth) + 8
+
+
+def test_an_object_that_enters_is_soon_as_good_as_the_rest(packuv_run, rig):
+    scene, view = SceneFile(packuv_run / "scene.mkv"), views(rig, "test")[0]
+    lantern, truth = covered(view, moving_shapes(7, 9, "enter")[2:3]), view.photo(7).pixels
+    assert not covered(view, moving_shapes(3, 9, "enter")[2:3]).any() and lantern.sum() > 200
+    assert psnr(shown(scene, 6, view), truth, lantern) > psnr(shown(scene, 6, view), truth, ~lantern) - 5
+
+
+def story(name, tmp_path):
+    """Something happens between frames 1 and 2 of the rig, which are the file's 0 and 1."""
+    write_rig(tmp_path / "rig", frames=5, width=128, height=72, story=name)
+    cameras = [view.photo for view in views(tmp_path / "rig")]
+    return *fit_clip(tmp_path / "a.mkv", cameras, range(1, 4), Plan(400, 60)), views(tmp_path / "rig", "test")[0]
+
+
+def test_an_object_that_leaves_leaves_no_ghost(tmp_path):
+    _, scene, view = story("leave", tmp_path)
+    crate = moving_shapes(1, 5, "leave")[1]
+    there, truth = covered(view, [crate]), view.photo(3).pixels
+    assert psnr(shown(scene, 0, view), truth, there) < 16 and psnr(shown(scene, 2, view), truth, there) > 27
+
+    def solid(gaussians):
+        inside = (np.abs(gaussians.means.numpy() - crate["centre"] - [0, 0, 0.06]) < crate["extent"] + 0.02).all(1)
+        return gaussians.opacities[inside].sum()
+
+    assert solid(scene[2]) < 0.15 * solid(scene[0])
+
+
+def test_a_light_that_is_switched_on_is_followed(tmp_path):
+    fit, scene, view = story("light", tmp_path)
+    dark, lit = (psnr(shown(scene, index, view), view.photo(2).pixels) for index in (0, 1))
+    assert fit.reports[1].cause == "appearance" and dark < 21 and lit > 29
+
+
+def test_depth_maps_improve_the_depth(rig, tmp_path):
+    def with_depth(view):
+        traced = Exposure.blank(view.camera).with_shapes(furnished_room() + props() + moving_shapes(0, 9, "enter"), 0)
+        depth = (traced.distances * (traced.rays @ view.camera.forward))[::2, ::2].astype(np.float32)
+        return replace(view.photo(0), depth=depth)
+
+    photos, test, errors = [*map(with_depth, views(rig, downscale=2)[::4])], with_depth(views(rig, "test", 2)[0]), []
+    for given in (photos, [replace(photo, depth=None) for photo in photos]):
+        _, scene = fit_clip(tmp_path / "a.mkv", [lambda _, p=p: p for p in given], range(1), Plan(200, 1))
+        errors.append(np.abs(render(scene[0], test.camera, scene.near).depth.numpy() / test.depth - 1).mean())
+    assert errors[0] < 0.6 * errors[1]
 
 
 def test_flow_is_lifted_to_the_true_shift_despite_a_wrong_camera(rig):
@@ -89,4 +168,4 @@ def test_flow_is_lifted_to_the_true_shift_despite_a_wrong_camera(rig):
 
 def test_one_camera_without_points_is_refused(rig, tmp_path):
     with pytest.raises(InputError, match="one place"):
-        fit_clip(tmp_path / "a.mkv", lambda frame: [views(rig)[0].photo(0)], 1, Plan(5, 5))
+        fit_clip(tmp_path / "a.mkv", [views(rig)[0].photo], range(1), Plan(5, 5))

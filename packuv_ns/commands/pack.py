@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Annotated
 
 from rich.progress import track
+from tyro.conf import arg
 
 from dataparsers.formats.files import entries, natural_order
 from packuv_ns.commands.output import refuse_existing, staged
@@ -17,15 +19,19 @@ from splatcore.gaussians import Gaussians
 from splatcore.splat_files import read_splats
 
 
-def pack(plys: list[Path], file: Path, /, fps: float = 30, codec: CodecName = DEFAULT_CODEC) -> None:
+def pack(
+    paths: Annotated[list[Path], arg(metavar="PLYS... FILE")], /, fps: float = 30, codec: CodecName = DEFAULT_CODEC
+) -> None:
     """Pack a sequence of PLY, compressed PLY or SPZ files into one scene.mkv. Values are rounded to its 8 or 16 bits.
 
     Args:
-        plys: The files, or a folder of them. They are taken in the natural order of their names.
-        file: A new file.
+        paths: The files or a folder of them, which are taken in the natural order of their names; then a new file.
         fps: Frames a second.
         codec: All are lossless. plain is the paper's form: one whole FFV1 atlas a frame.
     """
+    if len(paths) < 2:
+        raise InputError("packuv import takes the PLY files or their folder, and then the file to write.")
+    *plys, file = paths
     if not MIN_FPS <= fps <= MAX_FPS:
         raise InputError(f"--fps must be from {MIN_FPS:g} to {MAX_FPS:g}, not {fps}.")
     refuse_existing([file, sidecar(file)])

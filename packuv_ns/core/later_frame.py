@@ -11,7 +11,7 @@ from packuv_ns.core.plan import KEYFRAME_EFFORT, Plan
 from packuv_ns.core.rates import Rates
 from packuv_ns.core.scene import Scene
 from packuv_ns.core.spawn import spawn
-from packuv_ns.core.survey import Survey
+from packuv_ns.core.survey import Mask, Survey
 from packuv_ns.core.tracking import label_and_move
 from packuv_ns.core.trails import trails
 from splatcore.schedule import shuffled
@@ -20,6 +20,7 @@ from splatcore.targets import Target
 TRACKED = Rates(position=(4e-4, 5e-5), scale=0.015, rotation=0.008, opacity=0.08, colour=0.015, final_share=0.2)
 FRESH = Rates(position=(5e-4, 5e-5), scale=0.05, rotation=0.02, opacity=0.1, colour=0.035, final_share=0.2)
 FRESH_SHARE = 0.05  # of the dynamic Gaussians being new calls for the FRESH rates in full
+PATIENCE = 3  # frames for which a changed pixel that is still wrong counts as changed
 GROWTH_AT = 0.4  # of an ordinary frame's steps; keyframes grow again after each such span
 TURNOVER = 0.05  # of the dynamic Gaussians are split in a round, while the budget allows
 
@@ -28,13 +29,18 @@ def refine_frame(
     scene: Scene, photos: Sequence[Target], motions: Sequence[Motion], plan: Plan, frame: int, keyframe: bool
 ) -> Iterator[Tensor]:
     """Yields each step's loss. The static Gaussians are left frozen."""
-    masks, cameras, cloud = [motion.mask for motion in motions], [photo.camera for photo in photos], scene.cloud
+    cameras, cloud = [photo.camera for photo in photos], scene.cloud
+    doubts = {index: patience > 0 for index, patience in scene.unfinished.items()}
     if keyframe:
-        drifted = audit.review(scene, photos)
-        masks = [worse if mask is None else worse | mask for mask, worse in zip(masks, drifted, strict=True)]
+        doubts = {index: _either(worse, doubts.get(index)) for index, worse in enumerate(audit.review(scene, photos))}
+    masks = [
+        motion.mask if index not in doubts else _either(doubts[index], motion.mask)
+        for index, motion in enumerate(motions)
+    ]
     label_and_move(scene, cameras, masks, motions, plan.labels)
     survey = Survey.of(scene, photos, masks)
     cloud.table = cloud.table.select(~trails(cloud.gaussians().means, cameras, survey.clear))
+    _note_unfinished(scene, survey, motions)
     generator = torch.Generator().manual_seed(plan.seed + frame)
     newcomers = spawn(
         photos,
@@ -63,3 +69,17 @@ def refine_frame(
         calm, bold = (both.at(step / steps, scene.distance, cloud.table.values.shape[1]) for both in (TRACKED, FRESH))
         yield scene.step(index, survey.backdrops[index], calm.lerp(bold, freshness))
     cloud.measure_presence(len(active))
+
+
+def _either(mask: Mask, other: Mask | None) -> Mask:
+    return mask if other is None else mask | other
+
+
+def _note_unfinished(scene: Scene, survey: Survey, motions: Sequence[Motion]) -> None:
+    """One frame's steps may not undo a large change, and the photos show it only once."""
+    before, scene.unfinished = scene.unfinished, {}
+    for index, (wrong, motion) in enumerate(zip(survey.unexplained, motions, strict=True)):
+        patience = before[index].clamp(min=1) - 1 if index in before else torch.zeros_like(wrong, dtype=torch.uint8)
+        patience = wrong * (patience if motion.mask is None else patience.masked_fill(motion.mask, PATIENCE))
+        if patience.any():
+            scene.unfinished[index] = patience

@@ -41,6 +41,8 @@ class Scene:
     """Without it, Gaussians get slots only in the copy that is stored."""
     best_errors: dict[int, Tensor] = field(default_factory=dict)
     """For each camera, the least error that each pixel has had at a keyframe."""
+    unfinished: dict[int, Tensor] = field(default_factory=dict)
+    """For each camera that has any, how many more frames each pixel is to be refitted for, though it keeps still."""
     frozen: RowTable = field(init=False)
     """The static Gaussians. They are out of the optimizer's reach, so momentum cannot move them either."""
     crowded_out: int = 0
@@ -114,7 +116,7 @@ class Scene:
             "table": dict(cloud.table.columns),
             "steps": cloud.steps,
             "exposure": dict(self.exposure.table.columns),
-            "best_errors": dict(self.best_errors),
+            "maps": {"best_errors": dict(self.best_errors), "unfinished": dict(self.unfinished)},
             "numbers": {name: getattr(self, name) for name in numbers},
         }
 
@@ -123,8 +125,10 @@ class Scene:
         packing = Packing(Quantizer(**state["packing"]["quantizer"]), UVGrid(**state["packing"]["grid"]))
         cloud, exposure = Cloud(packing, RowTable(state["table"]).to(device), plan.lpo), Exposure(0, device)
         cloud.steps, exposure.table = state["steps"], RowTable(state["exposure"]).to(device)
-        errors = {camera: error.to(device) for camera, error in state["best_errors"].items()}
-        return Scene(cloud, exposure, uv_fitting=plan.uv_fitting, best_errors=errors, **state["numbers"])
+        maps = {
+            name: {camera: part.to(device) for camera, part in parts.items()} for name, parts in state["maps"].items()
+        }
+        return Scene(cloud, exposure, uv_fitting=plan.uv_fitting, **maps, **state["numbers"])
 
     def step(
         self, index: int, view: Target | Backdrop, rates: Float[Tensor, "columns"], exposure_rate: float = 0

@@ -54,8 +54,8 @@ class Tracker:
         yield from self.follow([index], lambda frame: None, lambda index: True)
 
     def _fit(self, frame: Frame, cause: Cause | None) -> Iterator[Tensor]:
-        moving = sum(motion.mask is not None for motion in frame.motions)
-        if cause is None and moving < witnesses_needed(len(frame.motions)):
+        changed = {index for index, motion in enumerate(frame.motions) if motion.mask is not None}
+        if cause is None and len(changed | self.scene.unfinished.keys()) < witnesses_needed(len(frame.motions)):
             yield torch.zeros((), device=self.scene.device)
             self.last = replace(self.last, index=frame.index, cause=None, dynamic=0, crowded_out=0)
         else:

@@ -39,7 +39,11 @@ CODECS: dict[CodecName, Codec] = {
     "hevc": Codec(
         "libx265",
         "yuv420p",
-        {"preset": "veryfast", "tune": "zerolatency", "x265-params": "lossless=1:scenecut=0:open-gop=0:log-level=none"},
+        {
+            "preset": "veryfast",
+            "tune": "zerolatency",
+            "x265-params": "lossless=1:sao=0:deblock=0:scenecut=0:log-level=none",
+        },
     ),
     "vp9": Codec("libvpx-vp9", "yuv420p", {"lossless": "1", "lag-in-frames": "0", "cpu-used": "4"}),
     "ffv1": Codec("ffv1", "gray", {"level": "3", "coder": "rice", "slices": "4"}),
