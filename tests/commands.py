@@ -13,8 +13,10 @@ MODULES = {"ns-train": "train", "ns-eval": "eval", "ns-render": "render", "ns-ex
 
 
 def call(command, *arguments):
+    script = importlib.import_module(f"nerfstudio.scripts.{MODULES[command]}")
+    sys.modules["nerfstudio.utils.writer"].EVENT_WRITERS.clear()  # Those of earlier runs.
     with mock.patch.object(sys, "argv", [command, *map(str, arguments)]):
-        importlib.import_module(f"nerfstudio.scripts.{MODULES[command]}").entrypoint()
+        script.entrypoint()
 
 
 def packuv(*arguments):

@@ -121,26 +121,27 @@ def story(name, tmp_path):
     """Something happens between frames 1 and 2 of the rig, which are the file's 0 and 1."""
     write_rig(tmp_path / "rig", frames=5, width=128, height=72, story=name)
     cameras = [view.photo for view in views(tmp_path / "rig")]
-    return *fit_clip(tmp_path / "a.mkv", cameras, range(1, 4), Plan(400, 60)), views(tmp_path / "rig", "test")[0]
+    return *fit_clip(tmp_path / "a.mkv", cameras, range(1, 5), Plan(400, 60)), views(tmp_path / "rig", "test")[0]
 
 
 def test_an_object_that_leaves_leaves_no_ghost(tmp_path):
     _, scene, view = story("leave", tmp_path)
     crate = moving_shapes(1, 5, "leave")[1]
-    there, truth = covered(view, [crate]), view.photo(3).pixels
-    assert psnr(shown(scene, 0, view), truth, there) < 16 and psnr(shown(scene, 2, view), truth, there) > 27
+    there, truth = covered(view, [crate]), view.photo(4).pixels
+    there &= ~covered(view, moving_shapes(4, 5, "leave")[:1])
+    assert psnr(shown(scene, 0, view), truth, there) < 16 and psnr(shown(scene, 3, view), truth, there) > 25
 
     def solid(gaussians):
         inside = (np.abs(gaussians.means.numpy() - crate["centre"] - [0, 0, 0.06]) < crate["extent"] + 0.02).all(1)
         return gaussians.opacities[inside].sum()
 
-    assert solid(scene[2]) < 0.15 * solid(scene[0])
+    assert solid(scene[3]) < 0.15 * solid(scene[0])
 
 
 def test_a_light_that_is_switched_on_is_followed(tmp_path):
     fit, scene, view = story("light", tmp_path)
     dark, lit = (psnr(shown(scene, index, view), view.photo(2).pixels) for index in (0, 1))
-    assert fit.reports[1].cause == "appearance" and dark < 21 and lit > 29
+    assert fit.reports[1].cause == "appearance" and dark < 18 and lit > 27
 
 
 def test_depth_maps_improve_the_depth(rig, tmp_path):

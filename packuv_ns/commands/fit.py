@@ -15,11 +15,13 @@ from typing import Any, Literal
 from tyro.conf import FlagConversionOff, OmitArgPrefixes
 
 from dataparsers.formats import HoldOut
+from packuv_ns.config import packuv
 from packuv_ns.core.atlas import Packing
-from packuv_ns.core.cluster import connected
+from packuv_ns.core.cluster import Workers, connected
 from packuv_ns.core.report import summary
 from packuv_ns.core.segments import Job
 from packuv_ns.options import FitOptions
+from packuv_ns.trainer import PackUVTrainerConfig
 from splatcore.choice import Rasterizer
 from splatcore.effort import Effort
 from splatcore.errors import InputError
@@ -69,8 +71,6 @@ def fit(
         raise InputError("packuv fit needs Ray: pip install 'nerfstudio-packuv-padgs[ray]'")
     if min(1 if value is None else value for value in (workers, threads)) < 1:
         raise InputError("--workers and --threads must be at least 1.")
-    from packuv_ns.config import packuv
-
     config = replace(copy.deepcopy(packuv.config), effort=effort, run_dir=out.expanduser().resolve(), **vars(options))
     datamanager, config.machine.seed = config.pipeline.datamanager, seed
     reading = {"layout": layout, "hold_out": hold_out, "check_pictures": check_pictures, "frames": frames}
@@ -85,50 +85,66 @@ def fit(
     try:
         with ExitStack() as held:
             held.enter_context(owning(folder))
+            saved = json.loads((folder / SETTINGS).read_text("utf-8")) if (folder / SETTINGS).exists() else None
+            if saved:  # Whatever does not fit the folder is refused before Ray starts.
+                config.effort = effort or saved["effort"]
+                _require_same(saved, _settings(config), out)
+                _job(config).check()
             team = held.enter_context(connected(ray, workers, threads, rasterizer != "numba"))
             held.enter_context(on_stop(lambda number: exit_stopped(number, command)))
-            config.effort = effort or ("standard" if team.gpus else "draft")
-            _fit(config, team)
+            if not saved:
+                config.effort = effort or ("standard" if team.gpus else "draft")
+                write_whole(folder / SETTINGS, json.dumps(_settings(config), indent=1).encode())
+            config.write()
+            config.write_checkpoint(0, {})
+            _fit(_job(config), team, config.pipeline.model.scene_path)
     except OSError as error:
         raise InputError(f"{out} cannot be written: {error.strerror}. Then resume: {command}") from None
+    print(f"Finished. The run's config is {folder / 'config.yml'}")
 
 
-def _fit(config: Any, team: Any) -> None:
+def _settings(config: PackUVTrainerConfig) -> dict[str, Any]:
+    frames = config.clip().frames
+    return {
+        "effort": config.effort,
+        "codec": config.codec,
+        "frames": f"{frames.start}:{frames.stop}",
+        **asdict(config.plan()),
+    }
+
+
+def _require_same(saved: dict[str, Any], settings: dict[str, Any], out: Path) -> None:
+    for name, before in saved.items():
+        if settings.get(name) != before:
+            raise InputError(
+                f"{out} was started with {name} {before}, not {settings.get(name)}: choose another folder."
+            )
+
+
+def _job(config: PackUVTrainerConfig) -> Job:
+    rasterizer, panoramic = config.pipeline.model.rasterizer, config.pipeline.datamanager.parser().panoramic
+    return Job(config.clip(), config.plan(), config.codec, rasterizer, panoramic, config.get_base_dir() / "segments")
+
+
+def _fit(job: Job, team: Workers, path: Path) -> None:
     from packuv_ns.core.parallel import ParallelFit
 
-    parser, folder, plan = config.pipeline.datamanager.parser(), config.get_base_dir(), config.plan()
-    clip, model, started = config.clip(), config.pipeline.model, time.perf_counter()
-    _keep_settings(folder, {**asdict(plan), "codec": config.codec, "frames": [clip.frames.start, clip.frames.stop]})
-    fit = ParallelFit(
-        Job(clip, plan, config.codec, model.rasterizer, parser.panoramic, folder / "segments"), model.scene_path
+    fit, started, total = ParallelFit(job, path), time.perf_counter(), len(job.clip.frames)
+    kind = "GPU" if team.gpus else f"{team.threads}-core"
+    print(
+        f"{total} frames on {team.count()} {kind} workers; {len(job.finished())} segments are already done.", flush=True
     )
-    config.write()
-    config.write_checkpoint(0, {})
-    kind, total = "GPU" if team.gpus else f"{team.threads}-core", len(clip.frames)
-    print(f"Effort {config.effort}: {total} frames on {team.count()} {kind} workers; {fit.skipped} segments are done.")
     marks: list[tuple[int, float]] = []
 
     def joined(done: int) -> None:
         marks.append((done, time.perf_counter()))
         (first, since), (_, now) = marks[0], marks[-1]
         left = timedelta(seconds=round((total - done) * (now - since) / max(done - first, 1)))
-        print(f"{done} of {total} frames are in scene.mkv" + f"; about {left} left" * (done > first), flush=True)
+        print(f"{done} of {total} frames are in {path.name}" + f"; about {left} left" * (done > first), flush=True)
 
     try:
         fit.run(team, joined)
     finally:
         if fit.recorder is not None:
-            report = summary(plan, Packing.of(fit.recorder.writer.header).grid.pyramid, fit.recorder.reports)
-            write_report(folder, time.perf_counter() - started, report)
-    print(f"Finished. The run's config is {folder / 'config.yml'}")
-
-
-def _keep_settings(folder: Path, settings: dict[str, Any]) -> None:
-    path = folder / SETTINGS
-    if not path.exists():
-        write_whole(path, json.dumps(settings, indent=1).encode())
-    for name, before in json.loads(path.read_text("utf-8")).items():
-        if settings.get(name) != before:
-            raise InputError(
-                f"{folder} was started with {name} {before}, not {settings.get(name)}: choose another folder."
-            )
+            report = summary(job.plan, Packing.of(fit.recorder.writer.header).grid.pyramid, fit.recorder.reports)
+            write_report(path.parent, time.perf_counter() - started, report)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import site
+import socket
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from unittest import mock
+from urllib.parse import urlsplit
 
 import torch
 
@@ -19,6 +21,7 @@ from splatcore.errors import InputError
 
 MAX_DEFAULT_WORKERS = 8  # on a CPU; each holds a scene and its photos
 CLUSTER_THREADS = 4  # a worker, where the cluster's machines allow it
+CONNECT_TIMEOUT = 10  # seconds
 OBJECT_STORE = 200 * 2**20  # bytes. Tasks pass their results through files.
 
 
@@ -73,9 +76,13 @@ def connected(address: str | None, count: int | None, threads: int | None, use_g
                 yield Workers(threads, min(count * threads, max(cores, threads)), _share(gpus, count), count)
                 return
             try:
+                if (place := urlsplit(f"//{address}")).port:  # Ray would go on trying for ten minutes.
+                    socket.create_connection((place.hostname, place.port), CONNECT_TIMEOUT).close()
                 ray.init(address, **options)
-            except (ConnectionError, ValueError, RuntimeError) as error:
-                raise InputError(f"No Ray cluster answers at {address}: {str(error).splitlines()[0]}") from None
+            except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+                raise InputError(
+                    f"The Ray cluster at {address} cannot be joined: {str(error).splitlines()[0]}"
+                ) from None
             gpus = int(ray.cluster_resources().get("GPU", 0)) * use_gpus
             nodes = [node["Resources"] for node in ray.nodes() if node["Alive"] and "CPU" in node["Resources"]]
             sizes = [int(node["CPU"] // node.get("GPU", 1)) for node in nodes if not gpus or "GPU" in node]

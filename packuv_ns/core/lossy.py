@@ -17,8 +17,8 @@ from splatcore.sh import SH_0
 
 MAX_LOSS = 8
 # Steps at a loss of 1.
-LOG_SCALE_STEP, QUAT_STEP, LOGIT_STEP, COLOUR_STEP = 0.25, 0.15, 0.8, 0.05  # The last is of RGB.
-POSITION_STEP, SMALL = 0.55, 0.25  # times the longest σ of the changed Gaussian at this quantile
+LOG_SCALE_STEP, QUAT_STEP, LOGIT_STEP, COLOUR_STEP = 0.28, 0.17, 0.9, 0.055  # The last is of RGB.
+POSITION_STEP, SMALL = 0.6, 0.25  # times the longest σ of the changed Gaussian at this quantile
 RELUCTANCE = 0.8  # of a step must build up before it is taken, except in position. Zeros code cheaply.
 
 

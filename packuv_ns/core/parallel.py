@@ -28,11 +28,7 @@ class ParallelFit:
         job.folder.mkdir(exist_ok=True)
         found = {int(file.stem) for file in job.folder.glob("[0-9]*") if file.suffix in (".pt", ".mkv")}
         self._keyframes = sorted(found) if job.first_part.exists() else []
-        finished = [job.part(index) for index in self._keyframes if job.part(index).exists()]
-        self._ended = bool(finished) and finished[-1] == job.part(self._keyframes[-1])
-        for part in [job.first_part, *finished[-1:]] if self._keyframes else ():
-            job.check(part)
-        self.skipped, self._joined = len(finished), 0
+        self._ended, self._joined = bool(self._keyframes) and job.part(self._keyframes[-1]).exists(), 0
         self.recorder: Recorder | None = None
 
     def _segments(self) -> list[tuple[int, int | None]]:
@@ -86,11 +82,12 @@ class ParallelFit:
             count = 0
         else:
             count = len(self.recorder.reports)
-        for start, _ in self._segments()[self._joined :]:
+        for start, end in self._segments()[self._joined :]:
             if not job.part(start).exists():
                 break
             self.recorder.join(job.part(start))
-            job.keyframe(start).unlink(missing_ok=True)
+            if end is not None:  # The newest keyframe stays, for the last segment or the rest of the chain.
+                job.keyframe(start).unlink(missing_ok=True)
             self._joined += 1
         if not self.recorder.published:
             self.recorder.publish()

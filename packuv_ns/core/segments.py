@@ -84,9 +84,14 @@ class Job:
         recorder.publish()
         sidecar(path).unlink(missing_ok=True)
 
-    def check(self, part: Path) -> None:
-        """Refuse a finished part whose last frame was fitted to other photos."""
-        self.clip.same_photos(*json.loads(part.with_suffix(".json").read_text()))
+    def finished(self) -> list[Path]:
+        """The segments that are done, in order."""
+        return sorted(self.folder.glob("[0-9]*.mkv"))
+
+    def check(self) -> None:
+        """Refuse what is in the folder if its first or its newest frame was fitted to other photos."""
+        for part in [self.first_part, *self.finished()[-1:]] if self.first_part.exists() else ():
+            self.clip.same_photos(*json.loads(part.with_suffix(".json").read_text()))
 
 
 def _run(steps: Iterator[torch.Tensor]) -> None:

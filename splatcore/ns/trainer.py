@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+import threading
 import time
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -43,6 +45,12 @@ class Fit(Protocol):
     def close(self) -> None: ...
 
 
+def _unless_disk(failure: threading.ExceptHookArgs) -> None:
+    """TensorBoard's thread hands a full disk on to ours, which explains it."""
+    if getattr(failure.exc_value, "errno", None) not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        threading.__excepthook__(failure)
+
+
 class SplatTrainer(Trainer):
     config: SplatTrainerConfig
     stop_training: bool
@@ -77,6 +85,8 @@ class SplatTrainer(Trainer):
         with self._guarded():
             self._held.enter_context(owning(self.base_dir))
             self._held.enter_context(on_stop(self._ask_to_stop))
+            self._held.callback(setattr, threading, "excepthook", threading.excepthook)
+            threading.excepthook = _unless_disk
             super().setup(test_mode)
 
     def setup_optimizers(self) -> Optimizers:
