@@ -87,9 +87,9 @@ def test_the_wall_behind_a_moving_thing_is_dynamic_only_by_the_papers_rule():
     mask = render(Gaussians(gaussians.rows[:2]), AHEAD, 0.1).alpha > 0.2
     sightings = [Sighting.of(gaussians, AHEAD, 0.1, mask, None)] * 3
     presence = torch.tensor([0, 0, 30.0])  # Other cameras see the wall stand still.
-    assert vote(gaussians.means, presence, sightings, 3).tolist() == [True, True, False]
+    assert vote(gaussians, 10, presence, sightings, 3).tolist() == [True, True, False]
     assert ellipse_test(gaussians, AHEAD, 0.1, mask).all()
-    assert not vote(gaussians.means, presence, sightings[:2], 3).any()
+    assert not vote(gaussians, 10, presence, sightings[:2], 3).any()
 
 
 def test_a_large_photos_flow_is_kept_small_and_given_in_its_own_pixels():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import secrets
 import site
 import socket
 import tempfile
@@ -54,8 +55,9 @@ def private_environment() -> Iterator[None]:
         (Path(home) / "ray_bootstrap_config.yaml").write_text("{}")
         caches = {"TORCH_HOME": str(Path(torch.hub.get_dir()).parent), "TRITON_HOME": str(Path.home())}
         caches |= {"XDG_CACHE_HOME": str(Path.home() / ".cache"), "PYTHONUSERBASE": site.getuserbase()}
+        token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}  # Keeps other local users out.
         quiet = {"HOME": home, "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-        with mock.patch.dict(os.environ, {**caches, **os.environ, **quiet}):
+        with mock.patch.dict(os.environ, {**caches, **token, **os.environ, **quiet}):
             yield
 
 

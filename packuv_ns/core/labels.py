@@ -27,6 +27,9 @@ from splatcore.tiles import tiles_near
 ELLIPSE = 9  # Mahalanobis distance²
 TRANSPARENT = 1e-9  # An opacity that hides nothing behind it.
 DYNAMIC_SHARE = 0.35  # of a Gaussian's visible weight that must lie in motion masks
+# A wide Gaussian that changes makes a whole wall flicker, so it needs a greater share.
+WIDE_SHARE = 0.7
+WIDE, WIDE_AMONG_OTHERS = 0.012, 2.0  # Its middle σ is over so many scene distances, and times the median.
 WITNESSES = 3  # cameras that must agree, unless the rig is very small
 NEIGHBOURS = 8
 
@@ -69,7 +72,7 @@ class Sighting:
 
 
 def vote(
-    means: Float[Tensor, "n 3"], presence: Float[Tensor, "n"], sightings: Sequence[Sighting], needed: int
+    gaussians: Gaussians, distance: float, presence: Float[Tensor, "n"], sightings: Sequence[Sighting], needed: int
 ) -> Bool[Tensor, "n"]:
     """`presence` is the coverage in all cameras, as last measured. The still parts of the pictures need no drawing.
 
@@ -80,9 +83,12 @@ def vote(
         moving.index_add_(0, seen.rows, seen.moving)
         coverage.index_add_(0, seen.rows, seen.coverage)
         witnesses.index_add_(0, seen.rows, (seen.moving > DYNAMIC_SHARE * seen.coverage).float())
-    dynamic = (moving > DYNAMIC_SHARE * torch.maximum(coverage, presence)) & (witnesses >= needed)
+    means, width = gaussians.means, gaussians.log_scales.median(1).values.exp()
+    wide = width > (WIDE_AMONG_OTHERS * width.median()).clamp(min=WIDE * distance)
+    share = torch.where(wide, WIDE_SHARE, DYNAMIC_SHARE)
+    dynamic = (moving > share * torch.maximum(coverage, presence)) & (witnesses >= needed)
     if dynamic.any() and len(means) > NEIGHBOURS:
         doubtful = ((moving > 0) & ~dynamic).nonzero()[:, 0]
         nearest = nearest_points(means, means[doubtful], NEIGHBOURS + 1)
-        dynamic[doubtful] = dynamic[nearest].sum(1) >= NEIGHBOURS // 2
+        dynamic[doubtful] = dynamic[nearest].sum(1) >= torch.where(wide[doubtful], NEIGHBOURS - 1, NEIGHBOURS // 2)
     return dynamic

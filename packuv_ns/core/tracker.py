@@ -50,8 +50,15 @@ class Tracker:
             finished(self.last)
 
     def leap(self, index: int) -> Iterator[Tensor]:
-        """Fit a distant keyframe straight from this frame, as the paper does."""
+        """Fit a distant keyframe straight from this frame, as the paper does.
+
+        Nearly all that moves has to be made anew, so a second pass deals with what the first left wrong.
+        """
         yield from self.follow([index], lambda frame: None, lambda index: True)
+        keyframe = self.last
+        yield from self.follow([index], lambda frame: None)
+        self.last, self.scene.unfinished = replace(keyframe, psnr=self.last.psnr, texels=self.last.texels), {}
+        self._remember()
 
     def _fit(self, frame: Frame, cause: Cause | None) -> Iterator[Tensor]:
         changed = {index for index, motion in enumerate(frame.motions) if motion.mask is not None}

@@ -30,7 +30,9 @@ def label_and_move(
         for camera, mask, motion in watching
     ]
     if labels == "visibility":
-        dynamic = vote(gaussians.means, scene.cloud.table["presence"], sightings, witnesses_needed(len(cameras)))
+        dynamic = vote(
+            gaussians, scene.distance, scene.cloud.table["presence"], sightings, witnesses_needed(len(cameras))
+        )
     else:
         dynamic = torch.full((len(gaussians),), labels == "none", device=scene.device)
         for camera, mask, _ in watching if labels == "union" else ():
