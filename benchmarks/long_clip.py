@@ -3,17 +3,27 @@
 Generates a rig in FOLDER, unless it is there, and runs `ns-train` on a tenth of it and on the whole.
 """
 
+import contextlib
 import json
 import shutil
 import statistics
+import threading
 from pathlib import Path
 
+import psutil
 import tyro
 from captures import timed
+from scene_file import speed
 
 from dataparsers.samples import write_rig
 
 PARTS = 10
+
+
+def watch_open_files(counts: list[int], done: threading.Event) -> None:
+    while not done.wait(1):
+        with contextlib.suppress(psutil.Error):
+            counts += [child.num_fds() for child in psutil.Process().children()[:1]]
 
 
 def main(
@@ -36,11 +46,11 @@ def main(
             count,
         ]
         steps = ["--first-frame-steps", first_frame_steps, "--frame-steps", frame_steps]
-        print(
-            f"{count} frames:",
-            timed("train", "packuv", *place, *steps, "packuv-data", "--frames", f":{count}", log=folder / "log"),
-            flush=True,
-        )
+        clip, files, done = ["packuv-data", "--frames", f":{count}"], list[int](), threading.Event()
+        threading.Thread(target=watch_open_files, args=(files, done), daemon=True).start()
+        cost = timed("train", "packuv", *place, *steps, *clip, log=folder / "log")
+        done.set()
+        print(f"{count} frames: {cost}; at most {max(files)} open files; {speed(run / 'scene.mkv')}", flush=True)
     later = json.loads((run / "report.json").read_text())["frames"][1:]
     for key, form in {"gaussians": ".0f", "dynamic": ".0f", "seconds": ".3f", "psnr": ".1f", "bytes": ".0f"}.items():
         parts = (later[part * len(later) // PARTS : (part + 1) * len(later) // PARTS] for part in range(PARTS))

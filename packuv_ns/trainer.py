@@ -12,7 +12,6 @@ from tyro.conf import Suppress
 from packuv_ns.core.plan import PLANS, Plan
 from packuv_ns.options import FitOptions
 from packuv_ns.progress import Progress
-from splatcore.errors import InputError
 from splatcore.ns.config import SplatTrainerConfig, require_steps
 from splatcore.ns.trainer import Fit, SplatTrainer
 
@@ -75,8 +74,6 @@ class PackUVTrainer(SplatTrainer):
         from packuv_ns.core.sequence import SequenceFit
 
         datamanager, model, plan = self.pipeline.datamanager, self.pipeline.model, self.config.plan()
-        if plan.labels == "union" and self.pipeline.choice.name == "gsplat":
-            raise InputError("--labels union needs --pipeline.model.rasterizer triton or numba.")
         clip, source = self.config.clip(), (self.config.load_dir or self.base_dir) / SCENE
         resume = None if state is None else (state, source)
         fit = SequenceFit(clip, plan, model.config.scene_path, model.device, self.config.codec, resume)

@@ -2,6 +2,9 @@
 
 import argparse
 import pkgutil
+import signal
+import sys
+import warnings
 from collections.abc import Mapping
 
 from splatcore.errors import plain_errors
@@ -17,5 +20,10 @@ def dispatch(program: str, purpose: str, commands: Mapping[str, tuple[str, str]]
 
     import tyro
 
-    with plain_errors():
-        tyro.cli(pkgutil.resolve_name(commands[chosen.command][0]), prog=f"{program} {chosen.command}", args=arguments)
+    with plain_errors(), warnings.catch_warnings(action="ignore", category=FutureWarning):
+        warnings.showwarning = lambda message, *place, **details: print(f"Warning: {message}", file=sys.stderr)
+        try:
+            command = pkgutil.resolve_name(commands[chosen.command][0])
+            tyro.cli(command, prog=f"{program} {chosen.command}", args=arguments)
+        except KeyboardInterrupt:
+            sys.exit(128 + signal.SIGINT)

@@ -112,7 +112,10 @@ def test_the_same_command_on_a_private_ray_fits_only_what_is_missing(fitted, cap
     result = spawn("packuv", "fit", capture, run, "--workers", 1, "--threads", 1, *STEPS, cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     assert before.items() < parts(run).items()
+    shutil.rmtree(run / "segments")
+    packuv("fit", capture, run, *STEPS)
     assert (run / "scene.mkv").read_bytes() == (fitted[0] / "scene.mkv").read_bytes()
+    assert not (run / "segments").exists()
 
 
 def test_other_settings_data_or_folders_are_refused(fitted, capture, tmp_path):

@@ -5,7 +5,7 @@ import json
 import shlex
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, replace
 from datetime import timedelta
 from importlib.util import find_spec
@@ -20,6 +20,7 @@ from packuv_ns.core.atlas import Packing
 from packuv_ns.core.cluster import Workers, connected
 from packuv_ns.core.report import summary
 from packuv_ns.core.segments import Job
+from packuv_ns.core.video.container import Container
 from packuv_ns.options import FitOptions
 from packuv_ns.trainer import PackUVTrainerConfig
 from splatcore.choice import Rasterizer
@@ -90,6 +91,9 @@ def fit(
                 config.effort = effort or saved["effort"]
                 _require_same(saved, _settings(config), out)
                 _job(config).check()
+                if _complete(config):
+                    print(f"{out} is already finished.")
+                    return
             team = held.enter_context(connected(ray, workers, threads, rasterizer != "numba"))
             held.enter_context(on_stop(lambda number: exit_stopped(number, command)))
             if not saved:
@@ -119,6 +123,13 @@ def _require_same(saved: dict[str, Any], settings: dict[str, Any], out: Path) ->
             raise InputError(
                 f"{out} was started with {name} {before}, not {settings.get(name)}: choose another folder."
             )
+
+
+def _complete(config: PackUVTrainerConfig) -> bool:
+    path = config.pipeline.model.scene_path
+    with suppress(InputError), closing(Container(path)) as scene:
+        return scene.whole and scene.length == len(config.clip().frames) and path.with_name("report.json").exists()
+    return False
 
 
 def _job(config: PackUVTrainerConfig) -> Job:

@@ -13,6 +13,8 @@ from packuv_ns.core.quantizer import Quantizer
 from packuv_ns.core.rates import Rates
 from packuv_ns.core.scene import Scene
 from packuv_ns.core.uv_grid import UVGrid
+from splatcore.backend import ACTIVE
+from splatcore.errors import InputError
 from splatcore.exposure import Exposure
 from splatcore.gaussians import Gaussians
 from splatcore.photo import Photo, Points
@@ -37,6 +39,8 @@ def budget(photos: Sequence[Photo], plan: Plan) -> int:
 
 
 def seed_scene(photos: Sequence[Photo], points: Points | None, plan: Plan, device: torch.device) -> Scene:
+    if plan.labels == "union" and ACTIVE[device.type] == "gsplat":  # It draws nothing as faint as the test needs.
+        raise InputError("--labels union needs the triton or the numba rasterizer.")
     count = budget(photos, plan)
     seeds = seed(photos, points, int(SEED_SHARE * count), STEREO_PIXELS, device)
     start = Gaussians.spheres(seeds.positions, seeds.spacing * SEED_SIZE, seeds.colours, SEED_OPACITY, plan.sh_degree)

@@ -11,7 +11,7 @@ import torch
 from packuv_ns.core.atlas import Packing
 from packuv_ns.core.video.texels import OPACITY, Texels
 
-HANDOVER_FRAMES = 4
+HANDOVER_FRAMES = 8
 
 
 def hand_over(old: Texels, new: Texels, share: float, packing: Packing, capacity: int) -> Texels:

@@ -1,6 +1,7 @@
 """Flow from torchvision's RAFT."""
 
 import pickle
+from threading import Lock
 
 import torch
 from torch.nn.functional import pad
@@ -11,6 +12,7 @@ from splatcore.errors import InputError
 from splatcore.metrics import Image
 
 SIDE_MULTIPLE, MIN_SIDE = 8, 128  # pixels; what RAFT's correlation pyramid needs
+_BUSY = Lock()  # The model keeps each call's correlations on itself.
 
 
 def load_raft(weights: str | None) -> RAFT:
@@ -39,5 +41,6 @@ def raft_flow(model: RAFT, before: Image, after: Image) -> Flow:
     pair = torch.stack([torch.from_numpy(picture) for picture in (before, after)]).to(device).permute(0, 3, 1, 2)
     right, bottom = (max(-side % SIDE_MULTIPLE, MIN_SIDE - side) for side in (width, height))
     first, second = pad(pair / 127.5 - 1, (0, right, 0, bottom), "replicate").split(1)
-    flow: Flow = model(first, second)[-1][0, :, :height, :width].permute(1, 2, 0).contiguous().cpu().numpy()
+    with _BUSY:
+        flow: Flow = model(first, second)[-1][0, :, :height, :width].permute(1, 2, 0).contiguous().cpu().numpy()
     return flow

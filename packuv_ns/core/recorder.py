@@ -88,8 +88,14 @@ class Recorder:
 
     def join(self, part: Path) -> None:
         """Add a stretch that was recorded apart, without coding it again."""
+        reports = read_log(part)
         with closing(Container(part)) as container:
-            self.writer.copy(packet for _, packet in container.packets())
-        self._log(read_log(part))
-        if self.writer.count != len(self.reports):
-            raise InputError(f"{part} is damaged: delete its folder, and fit again.")
+            packets = [packet for index, packet in container.packets() if index >= self.writer.count]
+            if (
+                not container.whole
+                or len(packets) != len(reports)
+                or container.length != self.writer.count + len(reports)
+            ):
+                raise InputError(f"{part} is damaged, or one before it is missing: delete its folder, and fit again.")
+            self.writer.copy(packets)
+        self._log(reports)

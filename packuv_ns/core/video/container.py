@@ -63,6 +63,8 @@ class Container:
         self.whole = at + width + length <= self.size and self._container.duration is not None
         if self.whole:
             self.length = round((self._container.duration or 0) / av.time_base * self.header.rate)
+            if not 0 <= self.length < self.size:
+                raise ValueError(f"it claims {self.length} frames in {self.size} bytes")
         else:
             self.length = max((index + 1 for index, _ in self.packets()), default=0)
 

@@ -12,7 +12,8 @@ TIMEOUT = 30  # seconds
 class RemoteFile(io.RawIOBase):
     def __init__(self, url: str) -> None:
         self._url, self._session, self._position = url, requests.Session(), 0
-        self._size = int(self._get(0, 1).headers.get("Content-Range", "").rpartition("/")[2])
+        with self._get(0, 1) as response:
+            self._size = int(response.headers.get("Content-Range", "").rpartition("/")[2])
 
     def _get(self, start: int, stop: int) -> requests.Response:
         headers = {"Range": f"bytes={start}-{stop - 1}", "Accept-Encoding": "identity"}
