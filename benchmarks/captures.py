@@ -28,14 +28,19 @@ CASES = {
 }
 
 
-def timed(program: str, *arguments: object, log: Path) -> str:
+def cost(name: str, line: list[object], log: Path) -> str:
+    """The time and the peak memory of a whole process."""
     with log.open("w") as output:
-        start, line = time.perf_counter(), [sys.executable, "-m", f"nerfstudio.scripts.{program}", *map(str, arguments)]
-        _, status, usage = os.wait4(subprocess.Popen(line, stdout=output, stderr=output).pid, 0)
+        start = time.perf_counter()
+        _, status, usage = os.wait4(subprocess.Popen([*map(str, line)], stdout=output, stderr=output).pid, 0)
     if status:
-        sys.exit(f"ns-{program} failed:\n{log.read_text()[-3000:]}")
+        sys.exit(f"{name} failed:\n{log.read_text()[-3000:]}")
     wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    return f"ns-{program} {wall:.0f} s, {cpu:.0f} CPU s, {usage.ru_maxrss / 2**20:.2f} GiB"
+    return f"{name} {wall:.0f} s, {cpu:.0f} CPU s, {usage.ru_maxrss / 2**20:.2f} GiB"
+
+
+def timed(program: str, *arguments: object, log: Path) -> str:
+    return cost(f"ns-{program}", [sys.executable, "-m", f"nerfstudio.scripts.{program}", *arguments], log)
 
 
 def main(data: Path, /, only: tuple[str, ...] = tuple(CASES), output: Path = Path("outputs")) -> None:

@@ -6,17 +6,15 @@ WORK is a new folder. DATA holds the folder `flat`, which docs/benchmarks.md des
 """
 
 import json
-import os
 import shutil
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import av
 import numpy as np
 import tyro
 
+from benchmarks.captures import cost
 from dataparsers.samples import write_rig
 from tests.footage import cut_videos, offset_errors, rotation_errors
 
@@ -24,12 +22,7 @@ LONG_CAMERAS, LONG_FRAMES = 88, 30 * 60 * 30
 
 
 def run(program: str, *arguments: object, log: Path) -> str:
-    with log.open("w") as output:
-        start, line = time.perf_counter(), [Path(sys.executable).with_name(program), *map(str, arguments)]
-        _, status, usage = os.wait4(subprocess.Popen(line, stdout=output, stderr=output).pid, 0)
-    if status:
-        sys.exit(f"{program} failed:\n{log.read_text()[-3000:]}")
-    return f"{program} {time.perf_counter() - start:.0f} s and {usage.ru_maxrss / 2**10:.0f} MiB"
+    return cost(program, [Path(sys.executable).with_name(program), *arguments], log)
 
 
 def rig(work: Path) -> str:
@@ -37,9 +30,9 @@ def rig(work: Path) -> str:
     skipped = np.random.default_rng(0).integers(6, size=14)
     write_rig(work / "truth", frames=30)
     cut_videos(work / "truth", work / "videos", skipped, 24)
-    cost = run("packuv", "prepare", work / "videos", work / "capture", log=work / "log")
+    spent = run("packuv", "prepare", work / "videos", work / "capture", log=work / "log")
     offsets, rotations = offset_errors(work / "capture", skipped), rotation_errors(work / "capture", work / "truth")
-    return f"{cost}; worst offset {offsets.max():.2f} frames, worst rotation {rotations.max():.2f}°"
+    return f"{spent}; worst offset {offsets.max():.2f} frames, worst rotation {rotations.max():.2f}°"
 
 
 def flat(work: Path, supplied: Path, steps: int) -> str:
@@ -78,8 +71,8 @@ def long(work: Path) -> str:
     (work / "transforms.json").write_text(json.dumps(content))
     for frame in content["frames"]:
         (work / frame["file_path"]).hardlink_to(work / "long.mp4")
-    cost = run("packuv", "inspect", work, "--json", log=work / "log")
-    return f"{cost} for {json.loads((work / 'log').read_text())['frames']} frames"
+    spent = run("packuv", "inspect", work, "--json", log=work / "log")
+    return f"{spent} for {json.loads((work / 'log').read_text())['frames']} frames"
 
 
 def main(

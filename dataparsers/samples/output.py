@@ -11,8 +11,9 @@ from typing import TypeVar
 import numpy as np
 import torch
 
+from dataparsers.formats.transforms import camera_record
 from dataparsers.samples.shapes import Vector
-from splatcore.camera import FLIP_GL, Camera, Lens
+from splatcore.camera import Camera, Lens
 from splatcore.errors import InputError
 
 MIN_CAMERAS = 5  # so that each held-out camera has a training camera on either side
@@ -49,22 +50,11 @@ def write_calibration(out: Path, cameras: Mapping[str, Camera], test: Iterable[i
     """Write `transforms.json` and `test.txt` for cameras that share a lens, keyed by their files."""
     files = list(cameras)
     (out / "test.txt").write_text("".join(f"{Path(files[index]).stem}\n" for index in test))
-    frames = []
-    for file, camera in cameras.items():
-        pose = np.eye(4)
-        pose[:3, :3], pose[:3, 3] = camera.rotation.T @ FLIP_GL, camera.centre
-        frames.append({"file_path": file, "transform_matrix": pose.tolist()})
-    lens = cameras[files[0]].lens
-    # nerfstudio measures a panorama's focal lengths in pixels per half turn.
-    scale = np.pi if lens.panoramic else 1
-    intrinsics = {
-        "w": lens.width,
-        "h": lens.height,
-        "fl_x": lens.fx * scale,
-        "fl_y": lens.fy * scale,
-        "cx": lens.cx,
-        "cy": lens.cy,
-    }
+    records = {file: camera_record(camera) for file, camera in cameras.items()}
+    frames = [
+        {"file_path": file, "transform_matrix": record.pop("transform_matrix")} for file, record in records.items()
+    ]
+    lens, intrinsics = cameras[files[0]].lens, records[files[0]]
     model = "EQUIRECTANGULAR" if lens.panoramic else "OPENCV"
     (out / "transforms.json").write_text(
         json.dumps({"camera_model": model, **intrinsics, **extra, "frames": frames}, indent=1)

@@ -91,11 +91,8 @@ class Recorder:
         reports = read_log(part)
         with closing(Container(part)) as container:
             packets = [packet for index, packet in container.packets() if index >= self.writer.count]
-            if (
-                not container.whole
-                or len(packets) != len(reports)
-                or container.length != self.writer.count + len(reports)
-            ):
+            follows = len(packets) == len(reports) == container.length - self.writer.count
+            if not (container.whole and follows):
                 raise InputError(f"{part} is damaged, or one before it is missing: delete its folder, and fit again.")
             self.writer.copy(packets)
         self._log(reports)
