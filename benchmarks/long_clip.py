@@ -27,11 +27,17 @@ def watch_open_files(counts: list[int], done: threading.Event) -> None:
 
 
 def main(
-    folder: Path, /, frames: int = 600, width: int = 576, first_frame_steps: int = 600, frame_steps: int = 36
+    folder: Path,
+    /,
+    frames: int = 600,
+    width: int = 576,
+    cameras: int = 14,
+    first_frame_steps: int = 600,
+    frame_steps: int = 36,
 ) -> None:
-    capture = folder / f"rig-{frames}-{width}"
+    capture = folder / f"rig-{frames}-{width}-{cameras}"
     if not capture.exists():
-        write_rig(capture, frames=frames, width=width, height=width * 9 // 16, seed=7)
+        write_rig(capture, frames=frames, cameras=cameras, width=width, height=width * 9 // 16, seed=7)
     for count in (frames // PARTS, frames):
         run = folder / capture.name.replace("rig", "runs") / "packuv" / str(count)
         shutil.rmtree(run, ignore_errors=True)

@@ -83,6 +83,19 @@ def test_each_switch_turns_its_part_off(rig, tmp_path):
     assert (scene.cloud.table["slot"] == -1).all() and len(scene) - len(stored) == report.removed_by_max_k > 0
 
 
+def test_only_what_was_added_and_is_least_present_is_shed(rig):
+    scene = seed_scene([view.photo(0) for view in views(rig, downscale=4)], None, Plan(1, 1), CPU)
+    table, count = scene.cloud.table, len(scene)
+    table["presence"].copy_(torch.arange(count))
+    table["added"].copy_(torch.arange(count) % 2 == 1)
+    scene.freeze(torch.arange(count) >= 10)
+    scene.budget = round((count - 20) / 1.1)
+    scene.shed()
+    kept = set(scene.frozen["presence"].tolist())
+    assert sorted(set(range(10, count)) - kept) == list(range(11, 11 + 2 * (count - len(scene)), 2))
+    assert len(scene) == pytest.approx(count - 20, abs=1)
+
+
 def test_the_paper_effort_has_the_papers_grid(rig):
     photos = [view.photo(0) for view in views(rig, downscale=4)]
     pyramid = seed_scene(photos, None, PLANS["paper"], CPU).cloud.packing.grid.pyramid

@@ -18,9 +18,10 @@ USAGE = ("pull", "coverage", "views")
 
 
 class Cloud:
-    """A `RowTable` whose columns are `codes`, `slot`, `presence`, and the `USAGE` since the last growth.
+    """A `RowTable` whose columns are `codes`, `slot`, `presence`, `added`, and the `USAGE` since the last growth.
 
     Presence is a Gaussian's coverage summed over the cameras, as of the last frame that fitted it.
+    The added ones were made after the first frame.
     """
 
     def __init__(self, packing: Packing, table: RowTable, lpo: bool = True) -> None:
@@ -32,9 +33,8 @@ class Cloud:
         """Table rows for Gaussians that have no slots yet."""
         masters, codes = packing.quantizer.confine(masters)
         statistics = {name: masters.new_zeros(len(masters)) for name in (*USAGE, "presence")}
-        return RowTable.of(
-            masters, codes=codes, slot=torch.full((len(masters),), NO_SLOT, device=masters.device), **statistics
-        )
+        slots = torch.full((len(masters),), NO_SLOT, device=masters.device)
+        return RowTable.of(masters, codes=codes, slot=slots, added=slots == NO_SLOT, **statistics)
 
     def __len__(self) -> int:
         return len(self.table)

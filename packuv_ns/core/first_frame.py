@@ -67,3 +67,4 @@ def fit_first_frame(scene: Scene, photos: Sequence[Photo], plan: Plan, start: in
         rates = RATES.at(step / steps, scene.distance, cloud.table.values.shape[1])
         yield scene.step(index, target, rates, decayed(*EXPOSURE_RATES, step / steps))
     cloud.measure_presence(len(photos))
+    cloud.table["added"].zero_()

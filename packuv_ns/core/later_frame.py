@@ -31,6 +31,8 @@ def refine_frame(
     cameras, cloud = [photo.camera for photo in photos], scene.cloud
     masks = doubted(scene, photos, motions, keyframe)
     label_and_move(scene, cameras, masks, motions, plan.labels)
+    if keyframe:
+        scene.shed()
     survey = Survey.of(scene, photos, masks)
     cloud.table = cloud.table.select(~trails(cloud.gaussians().means, cameras, survey.clear))
     note_unfinished(scene, survey.unexplained, motions)

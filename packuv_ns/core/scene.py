@@ -25,6 +25,7 @@ from splatcore.table import RowTable
 from splatcore.targets import Target
 
 HEADROOM = 1.25  # times the budget
+RESTING, SHED_SHARE = 1.1, 0.35  # A keyframe sheds down to this times the budget, but no more than this share.
 CROWDED_PRESENCE = 0.5  # pixels a camera
 
 
@@ -68,7 +69,7 @@ class Scene:
 
     @property
     def least_presence(self) -> float:
-        """That a dynamic Gaussian needs to stay. It rises as the headroom fills, so the count cannot creep."""
+        """That a dynamic Gaussian needs to stay. It rises as the headroom fills."""
         crowding = min(max((len(self) - self.budget) / (self.capacity - self.budget), 0), 1)
         return MIN_PRESENCE + crowding * CROWDED_PRESENCE * len(self.exposure.table)
 
@@ -83,6 +84,13 @@ class Scene:
         self.frozen, self.cloud.table = table.select(static), table.select(~static)
         self.cloud.table.reset_momentum()
         self.cloud.forget_usage()
+
+    def shed(self) -> None:
+        """Drop the least present of what was added and has come to rest, or it would slowly crowd out what moves."""
+        frozen = self.frozen
+        count = min(len(self) - round(RESTING * self.budget), round(SHED_SHARE * int(frozen["added"].sum())))
+        dropped = frozen["presence"].where(frozen["added"], torch.inf).topk(max(count, 0), largest=False).indices
+        self.frozen = frozen.select(torch.ones_like(frozen["added"]).index_fill_(0, dropped, False))
 
     def settle(self, rehome: bool = False) -> None:
         if self.uv_fitting:
