@@ -103,7 +103,7 @@ def fit(
             config.write_checkpoint(0, {})
             _fit(_job(config), team, config.pipeline.model.scene_path)
     except OSError as error:
-        raise InputError(f"{out} cannot be written: {error.strerror}. Then resume: {command}") from None
+        raise InputError(f"{out} cannot be written: {error.strerror}. Once that is mended, resume: {command}") from None
     print(f"Finished. The run's config is {folder / 'config.yml'}")
 
 

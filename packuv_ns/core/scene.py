@@ -133,10 +133,10 @@ class Scene:
         packing = Packing(Quantizer(**state["packing"]["quantizer"]), UVGrid(**state["packing"]["grid"]))
         cloud, exposure = Cloud(packing, RowTable(state["table"]).to(device), plan.lpo), Exposure(0, device)
         cloud.steps, exposure.table = state["steps"], RowTable(state["exposure"]).to(device)
-        maps = {
-            name: {camera: part.to(device) for camera, part in parts.items()} for name, parts in state["maps"].items()
-        }
-        return Scene(cloud, exposure, uv_fitting=plan.uv_fitting, **maps, **state["numbers"])
+        scene = Scene(cloud, exposure, uv_fitting=plan.uv_fitting, **state["numbers"])
+        for name, parts in state["maps"].items():
+            setattr(scene, name, {camera: part.to(device) for camera, part in parts.items()})
+        return scene
 
     def step(
         self, index: int, view: Target | Backdrop, rates: Float[Tensor, "columns"], exposure_rate: float = 0

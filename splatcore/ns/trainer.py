@@ -78,7 +78,7 @@ class SplatTrainer(Trainer):
                     self._held = held.pop_all()
             except OSError as error:
                 raise InputError(
-                    f"{self.base_dir} cannot be written: {error.strerror}. Then resume: {self.config.resume_command()}"
+                    f"{self.base_dir} cannot be written: {error.strerror}. Once that is mended, resume: {self.config.resume_command()}"
                 ) from None
 
     def setup(self, test_mode: Any = "val") -> None:
@@ -91,7 +91,8 @@ class SplatTrainer(Trainer):
 
     def setup_optimizers(self) -> Optimizers:
         """The one call between building the pipeline and opening the viewer, where the steps are not yet counted."""
-        config, saved = self.config, {"step": -1, "seconds": 0, "fit": None}
+        config = self.config
+        saved: dict[str, Any] = {"step": -1, "seconds": 0, "fit": None}
         if config.load_dir is not None and (config.load_dir / STATE).exists():
             saved = load_state(config.load_dir / STATE)
         else:
