@@ -9,5 +9,6 @@ from torch import Tensor
 def nearest_points(points: Float[Tensor, "n 3"], queries: Float[Tensor, "m 3"], count: int) -> Int[Tensor, "m count"]:
     """The rows of the points nearest to each query. The search runs on the CPU."""
     tree = KDTree(points.cpu().numpy(), balanced_tree=False)
-    found = tree.query(queries.cpu().numpy(), range(1, min(count, len(points)) + 1), workers=-1)[1]
+    ranks = range(1, min(count, len(points)) + 1)
+    found = tree.query(queries.cpu().numpy(), ranks, workers=torch.get_num_threads())[1]
     return torch.from_numpy(found).to(points.device)

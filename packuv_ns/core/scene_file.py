@@ -12,7 +12,7 @@ import torch
 from packuv_ns.core.atlas import Packing
 from packuv_ns.core.video.container import Container
 from packuv_ns.core.video.reader import Reader
-from packuv_ns.core.video.texels import Atlas, Texels
+from packuv_ns.core.video.texels import WIDE, Atlas, Texels
 from splatcore.gaussians import Gaussians
 
 
@@ -26,6 +26,7 @@ class SceneFile:
         self.header, self.whole = container.header, container.whole
         self.fps, self.first_frame, self.near = self.header.fps, self.header.first_frame, self.header.near
         self.packing = Packing.of(self.header)
+        self.packing.unpack(Texels.empty(self.header.shape[0] - WIDE), device)  # Loads the kernel, so no seek has to.
         if not self.whole:
             warnings.warn(f"{path} is cut short or still being written: it has {len(self)} frames.", stacklevel=2)
 

@@ -77,9 +77,8 @@ class SplatTrainer(Trainer):
                     yield
                     self._held = held.pop_all()
             except OSError as error:
-                raise InputError(
-                    f"{self.base_dir} cannot be written: {error.strerror}. Once that is mended, resume: {self.config.resume_command()}"
-                ) from None
+                cause = f"{self.base_dir} cannot be written: {error.strerror}"
+                raise InputError(f"{cause}. Once that is mended, resume: {self.config.resume_command()}") from None
 
     def setup(self, test_mode: Any = "val") -> None:
         with self._guarded():
