@@ -19,7 +19,6 @@ import tyro
 CASES = {
     "steak-short": ("packuv", "steak", "--first-frame-steps 200"),
     "steak": ("packuv", "steak", ""),
-    "basketball-10": ("packuv", "basketball", "packuv-data --frames 0:10"),
     "basketball": ("packuv", "basketball", ""),
     "steak-standard": ("packuv", "steak", "--effort standard"),
     "basketball-standard": ("packuv", "basketball", "--effort standard"),

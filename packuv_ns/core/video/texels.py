@@ -19,7 +19,7 @@ def to_planes(codes: UInt16[np.ndarray, "n columns"]) -> UInt8[np.ndarray, "plan
 
 def from_planes(planes: UInt8[np.ndarray, "planes n"]) -> UInt16[np.ndarray, "n columns"]:
     codes = planes[WIDE:].astype(np.uint16)
-    codes[:WIDE] |= planes[:WIDE].astype(np.uint16) << 8
+    codes[:WIDE] += planes[:WIDE].astype(np.uint16) * np.uint16(256)
     return np.ascontiguousarray(codes.T)
 
 
