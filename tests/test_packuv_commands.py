@@ -108,6 +108,15 @@ def test_atlas_pngs_hold_the_planes(shiny, tmp_path):
     assert np.array_equal(np.hsplit(np.vsplit(tiles, 14)[4], 3)[1], atlas[13])
 
 
+def test_atlas_pngs_never_replace_another_header(shiny, tmp_path):
+    packuv("export", shiny, tmp_path / "out", "--format", "png", "--frames", ":1")
+    packuv("export", shiny, tmp_path / "out", "--format", "png", "--frames", "1:")
+    (tmp_path / "atlas.json").write_text("mine")
+    with pytest.raises(SystemExit, match="atlas.json already exists"):
+        packuv("export", shiny, tmp_path, "--format", "png")
+    assert (tmp_path / "atlas.json").read_text() == "mine"
+
+
 def test_an_imported_sequence_looks_the_same_and_its_still_part_is_free(tmp_path, capsys):
     rows, folder = random_rows(2000, 0, 1), tmp_path / "plys é"
     rows[:300, :3] = rows[0, :3] + 1e-5 * torch.randn(300, 3)  # More than a cell has slots for.

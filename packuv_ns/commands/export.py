@@ -30,12 +30,15 @@ def export(
         suffix, digits = ".png" if format == "png" else SUFFIXES[format], max(DIGITS, len(str(len(scene) - 1)))
         names = {index: f"frame_{index:0{digits}}{suffix}" for index in select_frames(frames, len(scene), file)}
         refuse_existing(out / name for name in names.values())
+        header = out / "atlas.json"  # This scene's own may be there, from an export of other frames.
+        if format == "png" and not (header.is_file() and header.read_bytes() == scene.header.text().encode()):
+            refuse_existing([header])
         for index, name in track(names.items(), "Exporting", transient=True):
             with staged(out) as staging:
                 if format == "png":
                     picture = to_plain(scene.texels(index), scene.header).reshape(plain_size(scene.header)[::-1])
                     (staging / name).write_bytes(cv2.imencode(".png", picture)[1].data)
-                    (staging / "atlas.json").write_text(scene.header.text(), "utf-8")
+                    (staging / header.name).write_text(scene.header.text(), "utf-8")
                 else:
                     write_splats(staging / name, scene[index])
     print(f"Wrote {len(names)} files to {out}.")
