@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from packuv_ns.core.scene_file import SceneFile
-from packuv_ns.core.video.codecs import CODECS
+from packuv_ns.core.video.codecs import CODECS, from_picture, to_picture
 from packuv_ns.core.video.texels import Texels
 from packuv_ns.core.video.writer import SceneWriter
 from splatcore.errors import InputError
@@ -70,6 +70,20 @@ def test_a_copy_by_ffmpeg_and_the_documented_decoder_agree_with_ours(codec, tmp_
             assert np.array_equal(scene.atlas(index), atlases[index]) and len(ours) == (atlases[index][13] > 0).sum()
             np.testing.assert_allclose(theirs, ours.rows, rtol=1e-4, atol=2e-3)
         assert json.loads((tmp_path / "a.mkv.json").read_text()) == json.loads(scene.header.text())
+
+
+@pytest.mark.parametrize("name", ["h264", "hevc", "vp9"])
+def test_the_smallest_picture_is_exact_when_predicted_from_beyond_its_edges(name):
+    codec, random = CODECS[name], np.random.default_rng(0)
+    width, height = codec.size_for(1)
+    encoder, decoder = av.CodecContext.create(codec.encoder, "w"), av.CodecContext.create(name, "r")
+    encoder.width, encoder.height, encoder.pix_fmt, encoder.options = width, height, codec.pixel_format, codec.options
+    for index in range(200):
+        data = random.integers(0, 256 if index % 3 else 3, int(1.5 * width * height * random.random() ** 3), np.uint8)
+        picture = to_picture(data, width, height, codec.pixel_format)
+        picture.pts = index
+        (decoded,) = decoder.decode(*encoder.encode(picture))
+        assert np.array_equal(from_picture(decoded, 10**6), from_picture(picture, 10**6))
 
 
 def test_gaussians_far_from_their_slots_come_back(tmp_path):

@@ -24,11 +24,13 @@ class Codec:
     pixel_format: str
     options: dict[str, str]
     """No encoder may look ahead: a frame must reach the file as soon as it is fitted."""
+    min_across: int = 1
+    """Blocks."""
 
     def size_for(self, length: int) -> tuple[int, int]:
         """The width and height of a nearly square picture that holds so many bytes."""
         blocks = math.ceil(length / BYTES_PER_PIXEL[self.pixel_format] / SIDE_MULTIPLE**2)
-        across = math.ceil(math.sqrt(blocks))
+        across = max(self.min_across, math.ceil(math.sqrt(blocks)))
         return SIDE_MULTIPLE * across, SIDE_MULTIPLE * math.ceil(blocks / across)
 
 
@@ -44,6 +46,7 @@ CODECS: dict[CodecName, Codec] = {
             "tune": "zerolatency",
             "x265-params": "lossless=1:sao=0:deblock=0:scenecut=0:log-level=none",
         },
+        min_across=2,  # In a picture one block wide, x265 predicts from a stale margin and is not lossless.
     ),
     "vp9": Codec("libvpx-vp9", "yuv420p", {"lossless": "1", "lag-in-frames": "0", "cpu-used": "4"}),
     "ffv1": Codec("ffv1", "gray", {"level": "3", "coder": "rice", "slices": "4"}),
