@@ -4,6 +4,9 @@ Axes are OpenCV's: x right, y down, z forward. Pixel (i, j) has its centre at (i
 A pinhole pixel's ray is ((i + ½ − cx) / fx, (j + ½ − cy) / fy, 1). A panorama's pixel lies at
 longitude (i + ½ − cx) / fx and latitude (j + ½ − cy) / fy, so its focal lengths are in pixels per
 radian, and its ray is (cos lat · sin lon, sin lat, cos lat · cos lon).
+
+Two more lenses are only rendered, never captured. A hemisphere is the front half of a panorama. A
+fisheye's pixel lies as many radians from the axis as it is focal lengths from the centre, up to π.
 """
 
 from __future__ import annotations
@@ -20,7 +23,7 @@ from torch import Tensor
 
 from splatcore.backend import upload
 
-CameraModel = Literal["pinhole", "equirectangular"]
+CameraModel = Literal["pinhole", "equirectangular", "hemisphere", "fisheye"]
 FLIP_GL = np.diag([1.0, -1.0, -1.0])  # turns OpenGL's camera axes into OpenCV's, and back
 
 
@@ -41,6 +44,19 @@ class Lens:
         """The whole sphere, at any aspect ratio."""
         return Lens("equirectangular", width, height, width / math.tau, height / math.pi, width / 2, height / 2)
 
+    @staticmethod
+    def hemisphere(width: int, height: int) -> Lens:
+        return replace(Lens.panorama(width, height), model="hemisphere", fx=width / math.pi)
+
+    @property
+    def planar(self) -> bool:
+        return self.model == "pinhole"
+
+    @property
+    def separable(self) -> bool:
+        """Whether a ray's longitude depends on its column alone."""
+        return self.model != "fisheye"
+
     @property
     def panoramic(self) -> bool:
         return self.model == "equirectangular"
@@ -53,19 +69,27 @@ class Lens:
     def rays(self, pixels: Float[Tensor, "... 2"]) -> Float[Tensor, "... 3"]:
         """Rays through pixel coordinates, scaled so that ray × depth is the point."""
         x, y = (pixels[..., 0] - self.cx) / self.fx, (pixels[..., 1] - self.cy) / self.fy
-        if self.panoramic:
+        if self.planar:
+            return torch.stack([x, y, torch.ones_like(x)], -1)
+        if self.separable:
             return torch.stack([y.cos() * x.sin(), y.sin(), y.cos() * x.cos()], -1)
-        return torch.stack([x, y, torch.ones_like(x)], -1)
+        angle = torch.hypot(x, y).clamp(1e-20, math.pi)
+        shrink = angle.sin() / angle
+        return torch.stack([x * shrink, y * shrink, angle.cos()], -1)
 
     def pixels(self, points: Float[Tensor, "... 3"]) -> tuple[Float[Tensor, "... 2"], Float[Tensor, "..."]]:
-        """Pixel coordinates and depth: z for a pinhole (negative behind it), distance for a panorama."""
+        """Pixel coordinates and depth: z for a pinhole (negative behind it), distance for the others."""
         x, y, z = points.movedim(-1, 0).contiguous()
-        if self.panoramic:
+        if self.planar:
+            ahead = z.clamp(min=1e-20)
+            u, v, depth = x / ahead, y / ahead, z
+        elif self.separable:
             level = torch.hypot(x, z)
             u, v, depth = torch.atan2(x, z), torch.atan2(y, level), torch.hypot(level, y)
         else:
-            ahead = z.clamp(min=1e-20)
-            u, v, depth = x / ahead, y / ahead, z
+            side = torch.hypot(x, y).clamp(min=1e-20)
+            stretch = torch.atan2(side, z) / side
+            u, v, depth = x * stretch, y * stretch, torch.hypot(side, z)
         return torch.stack([u * self.fx + self.cx, v * self.fy + self.cy], -1), depth
 
     def pixel_centres(self) -> Float[Tensor, "height width 2"]:
@@ -85,6 +109,8 @@ class Camera:
     lens: Lens
     rotation: Float[np.ndarray, "3 3"]
     translation: Float[np.ndarray, "3"]
+    eye: float = 0.0
+    """For rendering a stereo panorama: how far to the right of the centre each column's rays start."""
 
     @property
     def centre(self) -> Float[np.ndarray, "3"]:

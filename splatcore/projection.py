@@ -1,13 +1,13 @@
 """The rasterizer's first stage: each Gaussian becomes a 2D Gaussian on a plane.
 
-For a pinhole the plane is the image plane, which is classic 3DGS. For a panorama it is tangent to
+For a pinhole the plane is the image plane, which is classic 3DGS. For any other lens it is tangent to
 the view sphere at the Gaussian, so there is no seam and no pole. `constants` has the footprint.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import torch
 from jaxtyping import Float
@@ -51,7 +51,9 @@ def project(gaussians: Gaussians, camera: Camera, near: float) -> Splats:
         lens.cx,
         lens.cy,
     ]
-    return Splats(*map_rows(_panorama if lens.panoramic else _pinhole, gaussians.rows, uniforms=uniforms))
+    if camera.eye:
+        return Splats(*map_rows(_stereo_panorama, gaussians.rows, uniforms=[*uniforms, camera.eye]))
+    return Splats(*map_rows(_LENSES[lens.model], gaussians.rows, uniforms=uniforms))
 
 
 @dataclass(frozen=True)
@@ -116,8 +118,7 @@ def _pinhole(row: Columns, uniforms: Columns) -> list[Columns]:
     return seen.splat(u, v, [zero, zero, one], depth, frame.box(x, y, half_x, half_y))
 
 
-def _panorama(row: Columns, uniforms: Columns) -> list[Columns]:
-    seen = _Seen.of(row, uniforms)
+def _tangent(seen: _Seen, tiles: Callable[[bounds.Frame, Columns, Columns], Columns]) -> list[Columns]:
     normal, depth = normalize(seen.position)
     x, y, z = normal
     # Any basis of the tangent plane draws the same splat. East and north spin at the poles, so take one that does not.
@@ -127,8 +128,42 @@ def _panorama(row: Columns, uniforms: Columns) -> list[Columns]:
     blur = BLUR / (seen.frame.fy * seen.frame.fy)
     u, v = _whiten(across, down, seen.spread(across, depth), seen.spread(down, depth), blur, blur)
 
-    longitude, latitude = atan2(x, z), atan2(y, (x * x + z * z).sqrt())
+    longitude = atan2(x, z)
     east = [longitude.cos(), torch.zeros_like(x), -longitude.sin()]
     spread_e, spread_s = seen.spread(east, depth), seen.spread(cross(normal, east), depth)
     moments = (dot(spread_e, spread_e) + blur, dot(spread_e, spread_s), dot(spread_s, spread_s) + blur)
-    return seen.splat(u, v, normal, depth, seen.frame.cone(longitude, latitude, [seen.reach * m for m in moments]))
+    return seen.splat(u, v, normal, depth, tiles(seen.frame, normal, [seen.reach * m for m in moments]))
+
+
+def _panorama(row: Columns, uniforms: Columns) -> list[Columns]:
+    return _tangent(_Seen.of(row, uniforms), bounds.Frame.cone)
+
+
+def _hemisphere(row: Columns, uniforms: Columns) -> list[Columns]:
+    return _tangent(_Seen.of(row, uniforms), bounds.Frame.front_cone)
+
+
+def _fisheye(row: Columns, uniforms: Columns) -> list[Columns]:
+    return _tangent(_Seen.of(row, uniforms), bounds.Frame.disc)
+
+
+def _stereo_panorama(row: Columns, uniforms: Columns) -> list[Columns]:
+    """Each Gaussian as seen from the origin of the column that sees it: `eye` to the east of the centre.
+
+    No column sees what is within `eye` of the vertical axis, so that goes to the pole.
+    """
+    seen, eye = _Seen.of(row, uniforms[:-1]), uniforms[-1]
+    x, y, z = seen.position
+    run = (x * x + z * z - eye * eye).clamp(min=0).sqrt()
+    longitude = atan2(x, z) - atan2(eye + torch.zeros_like(run), run)
+    sin, cos = longitude.sin(), longitude.cos()
+    # The origin moves as the columns cross a Gaussian, which shears it. That fades where it would span the pole.
+    sideways = [cos * axis[0] - sin * axis[2] for axis in seen.axes]
+    shear = eye * run / (run * run + dot(sideways, sideways) + 1e-30)
+    axes: list[Columns] = [
+        [a + shear * east * sin, b, c + shear * east * cos] for (a, b, c), east in zip(seen.axes, sideways, strict=True)
+    ]
+    return _tangent(replace(seen, position=[run * sin, y, run * cos], axes=axes), bounds.Frame.cone)
+
+
+_LENSES = {"pinhole": _pinhole, "equirectangular": _panorama, "hemisphere": _hemisphere, "fisheye": _fisheye}

@@ -15,20 +15,39 @@ from splatcore.constants import TILE
 
 @dataclass(frozen=True)
 class Tiling:
-    """Both lenses are separable: a pixel's ray is (row[0] · column[0], row[1], row[0] · column[1])."""
+    """A pixel's ray is (row[0] · column[0], row[1], row[0] · column[1]).
 
-    columns: Float[Tensor, "across 2 tile tile"]
-    rows: Float[Tensor, "down 2 tile tile"]
+    Where the lens is not separable, every tile has a column and a row of its own.
+    """
+
+    columns: Float[Tensor, "across_or_tiles 2 tile tile"]
+    rows: Float[Tensor, "down_or_tiles 2 tile tile"]
     boxes: Float[Tensor, "down across 6"]
     """The centre and half size of the box around each tile's rays."""
 
 
-@lru_cache(maxsize=512)
 def tiling(lens: Lens, device: torch.device) -> Tiling:
-    def centres(size: int) -> torch.Tensor:
-        return torch.arange(-(-size // TILE) * TILE, dtype=torch.float64).clamp(max=size - 1).view(-1, TILE) + 0.5
+    return (_separable if lens.separable else _tile_by_tile)(lens, device)
 
-    x, y = centres(lens.width), centres(lens.height)
+
+def _centres(size: int) -> Float[Tensor, "tiles tile"]:
+    return torch.arange(-(-size // TILE) * TILE, dtype=torch.float64).clamp(max=size - 1).view(-1, TILE) + 0.5
+
+
+@lru_cache(maxsize=2)  # Each is larger than a picture.
+def _tile_by_tile(lens: Lens, device: torch.device) -> Tiling:
+    x, y = (_centres(size).float().to(device) for size in (lens.width, lens.height))
+    pixels = torch.stack(torch.broadcast_tensors(x[None, :, None, :], y[:, None, :, None]), -1)
+    rays = lens.rays(pixels).movedim(-1, 2).contiguous()
+    low, high = rays.amin((3, 4)), rays.amax((3, 4))
+    x, y, z = rays.flatten(0, 1).unbind(1)
+    boxes = torch.cat([high + low, high - low], -1) / 2
+    return Tiling(torch.stack([x, z], 1), torch.stack([torch.ones_like(y), y], 1), boxes)
+
+
+@lru_cache(maxsize=512)
+def _separable(lens: Lens, device: torch.device) -> Tiling:
+    x, y = _centres(lens.width), _centres(lens.height)
     columns = lens.rays(torch.stack([x, torch.full_like(x, lens.cy)], -1))[..., [0, 2]].mT.float().numpy()
     rows = lens.rays(torch.stack([torch.full_like(y, lens.cx), y], -1))[..., [2, 1]].mT.float().numpy()
 

@@ -4,6 +4,7 @@ Prints the name of each kernel for which machine code was made.
 """
 
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -21,7 +22,7 @@ from splatcore.loss import photometric_loss
 from splatcore.projection import Splats, project
 from splatcore.rasterizer import rasterize
 from splatcore.table import RowTable
-from tests.scenes import NEAR, PANORAMA, PINHOLE, posed, random_rows
+from tests.scenes import FISHEYE, HEMISPHERE, NEAR, PANORAMA, PINHOLE, posed, random_rows
 
 
 def call_every_kernel():
@@ -37,6 +38,9 @@ def call_every_kernel():
             size = picture.rgb.shape[1:]
             loss = photometric_loss(picture.rgb, torch.ones(*size, 3).byte(), torch.ones(size), lens.panoramic)
             (loss if region is None else loss + picture.depth.sum()).backward()
+    stereo = replace(posed(PANORAMA, 0), eye=0.1)
+    for camera in (posed(FISHEYE, 0), posed(HEMISPHERE, 0), stereo):
+        rasterize(Splats(project(Gaussians(rows[:, :14]), camera, NEAR).footprints, torch.ones(20, 4)), camera.lens)
     rasterize(Splats(footprints, torch.ones(20, 4)), PANORAMA.resized(4096, 1024))  # Too many tiles for 16-bit keys.
 
     quantizer = Quantizer.around([posed(PINHOLE, 0)], torch.ones(5, 3), 1.0, 0)

@@ -10,7 +10,12 @@ def pixel_rays(lens):
     j, i = torch.meshgrid(torch.arange(lens.height).double(), torch.arange(lens.width).double(), indexing="ij")
     if lens.model == "pinhole":
         return torch.stack([(i + 0.5 - lens.cx) / lens.fx, (j + 0.5 - lens.cy) / lens.fy, torch.ones_like(i)], -1)
-    lon, lat = 2 * math.pi * ((i + 0.5) / lens.width - 0.5), math.pi * ((j + 0.5) / lens.height - 0.5)
+    if lens.model == "fisheye":
+        offset = torch.complex((i + 0.5 - lens.cx) / lens.fx, (j + 0.5 - lens.cy) / lens.fy)
+        tilt, turn = offset.abs().clamp(max=math.pi), offset.angle()
+        return torch.stack([tilt.sin() * turn.cos(), tilt.sin() * turn.sin(), tilt.cos()], -1)
+    span = math.pi if lens.model == "hemisphere" else 2 * math.pi
+    lon, lat = span * ((i + 0.5) / lens.width - 0.5), math.pi * ((j + 0.5) / lens.height - 0.5)
     return torch.stack([lat.cos() * lon.sin(), lat.sin(), lat.cos() * lon.cos()], -1)
 
 
@@ -33,7 +38,7 @@ def squared_distances(points, covariances, lens):
         facing = torch.einsum("nk,hwk->nhw", normal, rays)
         ahead = facing > 1e-9
         offsets = torch.einsum("nik,hwk->nhwi", plane, rays) / facing.clamp(min=1e-9)[..., None]
-        blur = 0.3 * (math.pi / lens.height) ** 2 * torch.eye(2).double()
+        blur = 0.3 * (1 / lens.fy if lens.model == "fisheye" else math.pi / lens.height) ** 2 * torch.eye(2).double()
     precision = torch.linalg.inv(plane @ covariances @ plane.mT / depth[:, None, None] ** 2 + blur)
     return torch.where(ahead, torch.einsum("nhwi,nij,nhwj->nhw", offsets, precision, offsets), 1e9), depth
 

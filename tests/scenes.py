@@ -11,6 +11,8 @@ CPU = torch.device("cpu")
 NEAR = 0.05
 PINHOLE = Lens("pinhole", 53, 37, 40.0, 44.0, 25.0, 19.5)
 PANORAMA = Lens.panorama(75, 38)
+HEMISPHERE = Lens.hemisphere(43, 38)
+FISHEYE = Lens("fisheye", 75, 45, 12.0, 13.0, 36.0, 23.5)  # Its corners reach beyond the point behind it.
 
 
 def at_origin(lens):

@@ -12,7 +12,7 @@ from splatcore.gaussians import BASE_COLOUR, LOG_SCALES, LOGIT, MEANS, QUATS, SH
 from splatcore.projection import project
 from splatcore.rasterizer import gather, rasterize, render
 from tests import oracle
-from tests.scenes import NEAR, PANORAMA, PINHOLE, at_origin, one_row, posed, random_rows
+from tests.scenes import FISHEYE, HEMISPHERE, NEAR, PANORAMA, PINHOLE, at_origin, one_row, posed, random_rows
 
 BACKGROUND = (0.2, 0.5, 0.9)
 both_lenses = pytest.mark.parametrize("lens", [PINHOLE, PANORAMA], ids=lambda lens: lens.model)
@@ -45,6 +45,33 @@ def assert_matches_oracle(rows, camera, device):
 def test_image_and_gradients_match_the_oracle(lens, sh_degree, device):
     for seed in range(3):
         assert_matches_oracle(random_rows(150, seed, sh_degree), posed(lens, seed), device)
+
+
+@pytest.mark.parametrize("lens", [FISHEYE, HEMISPHERE], ids=lambda lens: lens.model)
+def test_lenses_that_are_only_rendered_match_the_oracle(lens, device):
+    on_axes = [one_row(mean, (0.3, 0.2, 0.1), logit=0) for mean in np.vstack([np.eye(3), -np.eye(3)]) * 0.9]
+    rows, camera = torch.cat([random_rows(100, 0), *on_axes]), at_origin(lens)
+    rows[-6:, :3] *= torch.linspace(1, 1.1, 6)[:, None]  # No ties in depth.
+    error = (planes(rows, camera, device) - oracle.render(rows.double(), camera, NEAR, BACKGROUND)).abs().amax(0)
+    assert (error > 1e-3).sum() <= 2 and error.max() < 0.02
+    rays = oracle.pixel_rays(lens)
+    ahead = rays[..., 2] > -0.99
+    torch.testing.assert_close(lens.pixels(2 * rays)[0][ahead].float(), lens.pixel_centres()[ahead])
+
+
+def test_a_stereo_panorama_matches_rays_that_start_on_a_circle(device):
+    """Against each ray's exact response to Gaussians from the equator to 72°, one of them across the seam."""
+    eye, lens, angles = -0.05, Lens.panorama(160, 80), [(3.1, 0), (0.5, 0.8), (-1.5, -1.25)]
+    means = [(math.cos(lat) * math.sin(lon), math.sin(lat), math.cos(lat) * math.cos(lon)) for lon, lat in angles]
+    rows = torch.cat([one_row(mean, (0.1, 0.08, 0.12), (1, 0.2, 0.5, 0.1)) for mean in means])
+    rays = oracle.pixel_rays(lens).float()
+    origins = eye * torch.nn.functional.normalize(rays[..., [2, 1, 0]] * torch.tensor([1, 0, -1]), dim=-1)
+    whiten = torch.linalg.inv(Gaussians(rows).axes())[:, None]
+    offsets, along = (rows[:, None, None, :3] - origins) @ whiten, torch.nn.functional.normalize(rays @ whiten, dim=-1)
+    closest = offsets.square().sum(-1) - (offsets * along).sum(-1).clamp(min=0).square()
+    expected = (rows[0, LOGIT].sigmoid() * (-closest / 2).exp()).sum(0)
+    drawn = planes(rows, Camera(lens, np.eye(3), np.zeros(3), eye), device)[4]
+    assert (drawn - expected).abs().max() < 0.06
 
 
 @both_lenses

@@ -23,7 +23,7 @@ def _arrays(*tensors: Tensor) -> list[np.ndarray]:
 def _blend(
     footprints: Tensor, rectangles: Tensor, lens: Lens, background: Colour, region: Tensor | None
 ) -> tuple[Images, Any]:
-    tiles, planar = tiling(lens, footprints.device), not lens.panoramic
+    tiles, planar = tiling(lens, footprints.device), lens.planar
     wanted = np.ones(tiles.boxes.shape[:2], bool) if region is None else region.numpy()
     starts, splats = bin_splats(footprints.numpy(), rectangles.numpy(), tiles.boxes.numpy(), wanted, planar)
     lists = (starts, splats, *_arrays(tiles.columns, tiles.rows))

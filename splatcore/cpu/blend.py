@@ -44,8 +44,14 @@ _ONES = np.ones(TILE, np.float32)
 
 
 @inline
-def _rays(columns: np.ndarray, rows: np.ndarray, tile: int) -> Any:
-    column, row = tile % len(columns) * 2 * PIXELS, tile // len(columns) * 2 * PIXELS
+def _corner(image: np.ndarray, tile: int) -> Any:
+    across = (image.shape[2] + TILE - 1) // TILE
+    return tile % across * TILE, tile // across * TILE
+
+
+@inline
+def _rays(columns: np.ndarray, rows: np.ndarray, tile: int, tiles: int) -> Any:
+    column, row = tile % len(columns) * 2 * PIXELS, tile * len(rows) // tiles * 2 * PIXELS
     level = load_tile(rows, row, TILE, TILE, TILE)
     x = level * load_tile(columns, column, TILE, TILE, TILE)
     z = level * load_tile(columns, column + PIXELS, TILE, TILE, TILE)
@@ -115,8 +121,8 @@ def forward(planar: bool) -> Any:
         for worker in prange(workers):
             for run in range(np.int64(worker) * RUN, tiles, workers * RUN):
                 for tile in range(run, min(run + RUN, tiles)):
-                    x, y, z = _rays(columns, rows, tile)
-                    left, top = tile % len(columns) * TILE, tile // len(columns) * TILE
+                    x, y, z = _rays(columns, rows, tile, tiles)
+                    left, top = _corner(rgb, tile)
                     light = _inside(rgb, left, top)
                     red = green = blue = depth = full_tile(0.0)
                     for pair in range(starts[tile], starts[tile + 1]):
@@ -166,8 +172,8 @@ def backward(planar: bool) -> Any:
                 for tile in range(run, min(run + RUN, tiles)):
                     if starts[tile] == starts[tile + 1]:
                         continue
-                    left, top = tile % len(columns) * TILE, tile // len(columns) * TILE
-                    x, y, z = _rays(columns, rows, tile)
+                    left, top = _corner(rgb, tile)
+                    x, y, z = _rays(columns, rows, tile, tiles)
                     d_red, d_green = _read(d_rgb, 0, left, top), _read(d_rgb, 1, left, top)
                     d_blue, d_depth = _read(d_rgb, 2, left, top), _read(d_geometry, 0, left, top)
                     d_alpha = _read(d_geometry, 1, left, top)

@@ -20,7 +20,8 @@ def _blend(
 ) -> tuple[Images, Any]:
     tiles = tiling(lens, footprints.device)
     starts, splats = bin_splats(footprints, rectangles, tiles.boxes, region)
-    lists, shape = (starts, splats, tiles.columns, tiles.rows), (lens.width, lens.height, not lens.panoramic)
+    lists = (starts, splats, tiles.columns, tiles.rows)
+    shape = (lens.width, lens.height, lens.planar, lens.separable)
     rgb, geometry = (footprints.new_empty(planes, lens.height, lens.width) for planes in (3, 2))
     blend.forward[(len(starts) - 1,)](footprints, *lists, rgb, geometry, *map(float, background), *shape, num_warps=1)
     return (rgb, geometry), (lists, shape)

@@ -24,11 +24,12 @@ BATCH = tl.constexpr(8)  # splats
 
 
 @triton.jit
-def _pixels(columns: tl.tensor, rows: tl.tensor, width: int, height: int) -> tl.tensor:
+def _pixels(columns: tl.tensor, rows: tl.tensor, width: int, height: int, separable: tl.constexpr) -> tl.tensor:
     """This tile's rays, each pixel's place in a plane, and whether it lies in the image."""
     across, lane = tl.cdiv(width, TILE), tl.arange(0, PIXELS)[None, :]
     column, row = tl.program_id(0) % across, tl.program_id(0) // across
-    columns, rows = columns + column * 2 * PIXELS + lane, rows + row * 2 * PIXELS + lane
+    columns = columns + (column if separable else tl.program_id(0)) * 2 * PIXELS + lane
+    rows = rows + (row if separable else tl.program_id(0)) * 2 * PIXELS + lane
     level, i, j = tl.load(rows), column * TILE + lane % TILE, row * TILE + lane // TILE
     x, y, z = level * tl.load(columns), tl.load(rows + PIXELS), level * tl.load(columns + PIXELS)
     return x, y, z, j * width + i, (i < width) & (j < height)
@@ -79,9 +80,9 @@ def _over_splats(values: tl.tensor) -> tl.tensor:
 def forward(
     footprints: tl.tensor, starts: tl.tensor, splats: tl.tensor, columns: tl.tensor, rows: tl.tensor,
     rgb: tl.tensor, geometry: tl.tensor, back_red: float, back_green: float, back_blue: float,
-    width: int, height: int, planar: tl.constexpr,
+    width: int, height: int, planar: tl.constexpr, separable: tl.constexpr,
 ) -> None:  # fmt: skip
-    x, y, z, pixel, inside = _pixels(columns, rows, width, height)
+    x, y, z, pixel, inside = _pixels(columns, rows, width, height, separable)
     pair, end = tl.load(starts + tl.program_id(0)), tl.load(starts + tl.program_id(0) + 1)
     light = inside.to(tl.float32)
     red, green, blue, depth = light * 0, light * 0, light * 0, light * 0
@@ -121,10 +122,10 @@ def _add_along_rays(
 def backward(
     footprints: tl.tensor, starts: tl.tensor, splats: tl.tensor, columns: tl.tensor, rows: tl.tensor,
     rgb: tl.tensor, geometry: tl.tensor, d_rgb: tl.tensor, d_geometry: tl.tensor, gradients: tl.tensor,
-    width: int, height: int, planar: tl.constexpr,
+    width: int, height: int, planar: tl.constexpr, separable: tl.constexpr,
 ) -> None:  # fmt: skip
     """Front to back, as on the CPU. `d_geometry` may be None."""
-    x, y, z, pixel, inside = _pixels(columns, rows, width, height)
+    x, y, z, pixel, inside = _pixels(columns, rows, width, height, separable)
     pair, end = tl.load(starts + tl.program_id(0)), tl.load(starts + tl.program_id(0) + 1)
     second, third = pixel + width * height, pixel + 2 * width * height
     d_red, d_green = tl.load(d_rgb + pixel, inside, 0.0), tl.load(d_rgb + second, inside, 0.0)

@@ -30,7 +30,7 @@ class _Graph:
 def _blend(
     footprints: Tensor, rectangles: Tensor, lens: Lens, background: Colour, region: Tensor | None
 ) -> tuple[Images, _Graph]:
-    if lens.panoramic:
+    if not lens.planar:
         raise InputError(
             "The gsplat rasterizer has no panoramic camera. Use --pipeline.model.rasterizer triton or numba."
         )
