@@ -5,18 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
 from nerfstudio.cameras.cameras import Cameras
-from nerfstudio.data.datamanagers.base_datamanager import DataManager
+from nerfstudio.data.datamanagers.base_datamanager import DataManager, VanillaDataManager
 from nerfstudio.data.datamanagers.full_images_datamanager import FullImageDatamanagerConfig
+from nerfstudio.data.dataparsers.base_dataparser import DataparserOutputs
 from tyro.conf import OmitSubcommandPrefixes, Suppress
 from tyro.extras import subcommand_type_from_defaults
 
-from dataparsers.dataset import CaptureDataset
+from dataparsers.dataset import CameraDataset, CaptureDataset
 from dataparsers.parser import CaptureParser, CaptureParserConfig
-from splatcore.errors import plain_errors
+from dataparsers.record import RECORD, Record
+from splatcore.errors import InputError, plain_errors
+from splatcore.ns.spiral import SpiralStart
+from splatcore.ns.tools import Tool
+from splatcore.ns.world import CAPTURE_WORLD
 from splatcore.photo import Photo
 
 
@@ -30,6 +36,8 @@ class CaptureDataManagerConfig(FullImageDatamanagerConfig):
     """Extends nerfstudio's full-image config because `ns-render dataset` accepts no other."""
 
     _target: type = field(default_factory=lambda: CaptureDataManager)
+    record_path: Suppress[Path | None] = None
+    """The run's record of its cameras. Without one, they are read from the capture."""
 
     # Inherited options that would do nothing.
     masks_on_gpu: Suppress[bool] = False
@@ -54,27 +62,77 @@ class CaptureDataManagerConfig(FullImageDatamanagerConfig):
             parser = self._parser = wanted.setup()
         return parser
 
+    def record(self) -> Record:
+        return self.parser().record if self.record_path is None else Record.load(self.record_path)
+
+    def keep_record(self, run: Path) -> None:
+        if self.record_path is None:
+            self.record().save(run / RECORD)
+        self.record_path = run / RECORD
+
+    def relink(self, run: Path, data: Path | None) -> Path:
+        """Take the record in the run's new folder, and `data` if that is its capture. Returns the capture's path."""
+        self.record_path = run / RECORD if (run / RECORD).exists() else None
+        self.data: Path = data.expanduser().resolve() if data else self.data
+        if self.record_path is None and not self.data.exists():
+            raise InputError(f"{run} has no {RECORD}, and there is no capture at {self.data}: name it with --data.")
+        if data and not self.record().matches(self.parser().record):
+            raise InputError(f"{data} is not this run's capture: its training cameras differ.")
+        return self.data
+
     def __getstate__(self) -> dict[str, Any]:
         """What config.yml and copies hold."""
         return {name: value for name, value in vars(self).items() if name != "_parser"}
 
 
-class CaptureDataManager(DataManager):
-    train_dataset: CaptureDataset
-    eval_dataset: CaptureDataset
+class CaptureDataManager(VanillaDataManager):
+    """A `VanillaDataManager` only because `ns-render spiral` accepts no other."""
+
+    train_dataset: CameraDataset | CaptureDataset
+    eval_dataset: CameraDataset | CaptureDataset
     eval_count: int
 
     @plain_errors()
     def __init__(self, config: CaptureDataManagerConfig, test_mode: str = "val", **options: Any) -> None:
         self.config, self.test_mode, self.device, self.world_size = config, test_mode, "cpu", 1
-        self.dataparser = parser = config.parser()
-        self.includes_time = parser.includes_time
-        # While training, the train split serves only to draw the cameras in the viewer.
-        self.train_dataset = CaptureDataset(parser, "train", parser.frames[:1] if test_mode == "val" else parser.frames)
-        self.eval_dataset = CaptureDataset(parser, "test", parser.frames)
-        self.train_dataparser_outputs = parser.get_dataparser_outputs("train", frames=parser.frames[:1])
-        self.frame_in_hand: Callable[[], int] = lambda: parser.frames[0]
-        super().__init__()
+        self.record = record = config.record()
+        self.includes_time = config.dataparser._target.includes_time
+        train, test = CameraDataset(self, "train"), CameraDataset(self, "test")
+        self.train_dataset, self.eval_dataset = self._datasets(train, test)
+        self.eval_dataloader = SpiralStart((test or train).cameras[:1], self.includes_time)
+        world = {"dataparser_transform": record.world.transform, "dataparser_scale": record.world.scale}
+        self.train_dataparser_outputs = DataparserOutputs(train.image_filenames, train.cameras, **world)
+        self.frame_in_hand: Callable[[], int] = lambda: record.frames[0]
+        DataManager.__init__(self)
+
+    def _datasets(self, train: CameraDataset, test: CameraDataset) -> tuple[Any, Any]:
+        if Tool.DATASET.running():
+            return CaptureDataset(self, "train"), CaptureDataset(self, "test")
+        if Tool.EXPORT_CAMERAS.running():
+            return CameraDataset(self, "train", CAPTURE_WORLD), CameraDataset(self, "test", CAPTURE_WORLD)
+        if not Tool.INTERPOLATE.running():
+            return train, CaptureDataset(self, "test")
+        if len(train) < 2:
+            raise InputError("ns-render interpolate needs two training cameras: use spiral or camera-path.")
+        if len(test) < 2:
+            print("Fewer than two views are held out, so the path goes through the training cameras.")
+        return train, test if len(test) > 1 else train
+
+    def setup_train(self) -> None:
+        """There is nothing to load ahead."""
+
+    setup_eval = setup_train
+
+    @cached_property
+    @plain_errors()
+    def dataparser(self) -> CaptureParser:
+        """Reads the capture, which only what needs its pictures does."""
+        if not (data := self.config.data or self.config.dataparser.data).expanduser().exists():
+            raise InputError(
+                f"This needs the run's capture, which is not at {data}. "
+                "If it has moved, give its place to packuv relink or padgs relink, as --data."
+            )
+        return self.config.parser()
 
     def photos(self, frame: int) -> list[Photo]:
         """Every training camera's photo of a frame."""
@@ -84,16 +142,17 @@ class CaptureDataManager(DataManager):
     def next_eval_image(self, step: int) -> tuple[Cameras, dict[str, Any]]:
         """During training: each held-out view in turn, at the frame that is being fitted."""
         frame = self.frame_in_hand()
-        dataset = CaptureDataset(self.dataparser, "test", range(frame, frame + 1))
+        dataset = CaptureDataset(self, "test", range(frame, frame + 1))
         index, self.eval_count = self.eval_count % len(dataset), self.eval_count + 1
         return dataset.cameras[index : index + 1], dataset[index]
 
     def get_train_rays_per_batch(self) -> int:
-        lens = self.train_dataset.views[0].camera.lens
+        lens = self.train_dataset.kept[0].camera.lens
         return lens.width * lens.height
 
     def get_datapath(self) -> Path:
-        return self.dataparser.capture.root
+        """Where `ns-viewer` saves camera paths: with the run, if it has a record."""
+        return self.config.record_path.parent if self.config.record_path else self.dataparser.capture.root
 
     def get_param_groups(self) -> dict[str, Any]:
         return {}

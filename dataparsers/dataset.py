@@ -1,8 +1,11 @@
-"""One split of a capture as a nerfstudio dataset that decodes a picture only when asked."""
+"""One split as a nerfstudio dataset: every frame of the capture, or each camera once from the run's record."""
+
+from __future__ import annotations
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -10,17 +13,65 @@ from nerfstudio.cameras.cameras import Cameras
 from nerfstudio.data.dataparsers.base_dataparser import DataparserOutputs
 from nerfstudio.data.datasets.base_dataset import InputDataset
 from nerfstudio.data.scene_box import SceneBox
+from torchvision.io import decode_jpeg
 
-from dataparsers.parser import CaptureParser
 from splatcore.errors import plain_errors
 from splatcore.metrics import moving_region
+from splatcore.ns.world import ViewerWorld
+
+if TYPE_CHECKING:
+    from dataparsers.datamanager import CaptureDataManager
+    from dataparsers.formats.capture import View
 
 
-class CaptureDataset(InputDataset):
-    def __init__(self, parser: CaptureParser, split: str, frames: range) -> None:
-        self.parser, self.split, self.frames, self.views = parser, split, frames, parser.views(split)
+class _Split(InputDataset):
+    def __init__(self, source: CaptureDataManager, split: str, world: ViewerWorld | None = None) -> None:
+        self.source, self.split, self.world = source, split, world or source.record.world
+        self.kept = source.record.views(split)
         self.scene_box = SceneBox(torch.tensor([[-1.0] * 3, [1.0] * 3]))
-        self.metadata = {"world": parser.world}
+        self.metadata = {"world": self.world}
+
+    def __bool__(self) -> bool:
+        return bool(self.kept)
+
+    @cached_property
+    def views(self) -> list[View]:
+        return self.source.dataparser.views(self.split)
+
+
+class CameraDataset(_Split):
+    """Its pictures are thumbnails, which is all that the viewer shows."""
+
+    def __len__(self) -> int:
+        return len(self.kept)
+
+    @cached_property
+    def cameras(self) -> Cameras:
+        return self.world.to_nerfstudio([view.camera for view in self.kept]) if self.kept else ()
+
+    @property
+    def image_filenames(self) -> list[Path]:
+        return [Path(f"{view.picture}.png") for view in self.kept]
+
+    def get_data(self, image_idx: int, image_type: str = "float32") -> dict[str, Any]:
+        return {"image_idx": image_idx, "image": decode_jpeg(self.kept[image_idx].thumbnail).permute(1, 2, 0) / 255}
+
+    @plain_errors()
+    def get_image_float32(self, image_idx: int) -> torch.Tensor:
+        """For `--render-nearest-camera`: the real picture, of the frame that was just rendered."""
+        return torch.tensor(self.views[image_idx].photo(self.source.frame_in_hand()).pixels) / 255
+
+
+class CaptureDataset(_Split):
+    """It reads the capture, and decodes a picture, only when asked."""
+
+    def __init__(self, source: CaptureDataManager, split: str, frames: range | None = None) -> None:
+        super().__init__(source, split)
+        self._frames = frames
+
+    @property
+    def frames(self) -> range:
+        return self._frames or self.source.dataparser.frames
 
     def __len__(self) -> int:
         return len(self.views) * len(self.frames)
@@ -28,7 +79,7 @@ class CaptureDataset(InputDataset):
     @cached_property
     @plain_errors()
     def outputs(self) -> DataparserOutputs:
-        return self.parser.get_dataparser_outputs(self.split, frames=self.frames)
+        return self.source.dataparser.get_dataparser_outputs(self.split, frames=self.frames, world=self.world)
 
     @property
     def cameras(self) -> Cameras:
@@ -41,7 +92,7 @@ class CaptureDataset(InputDataset):
     @property
     def _dataparser_outputs(self) -> DataparserOutputs:
         """`ns-render dataset` drops the path that all names share. Adding the root keeps a lone camera's name."""
-        return replace(self.outputs, image_filenames=[*self.image_filenames, self.parser.capture.root])
+        return replace(self.outputs, image_filenames=[*self.image_filenames, self.source.dataparser.capture.root])
 
     @plain_errors()
     def get_data(self, image_idx: int, image_type: str = "float32") -> dict[str, Any]:

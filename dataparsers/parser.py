@@ -15,10 +15,10 @@ from nerfstudio.data.dataparsers.base_dataparser import DataParser, DataParserCo
 
 from dataparsers.formats import HoldOut
 from splatcore.errors import InputError
-from splatcore.ns.world import ViewerWorld
 
 if TYPE_CHECKING:
     from dataparsers.formats.capture import Capture, View
+    from dataparsers.record import Record
 
 MIN_SIDE = 16  # pixels
 
@@ -78,8 +78,10 @@ class CaptureParser(DataParser):
         return any(view.camera.lens.panoramic for view in self.capture.views)
 
     @cached_property
-    def world(self) -> ViewerWorld:
-        return ViewerWorld.around([view.camera for view in self.views("train")])
+    def record(self) -> Record:
+        from dataparsers.record import Record
+
+        return Record.of(self)
 
     def picture_name(self, view: View, frame: int) -> str:
         return view.name
@@ -90,15 +92,12 @@ class CaptureParser(DataParser):
             raise InputError(
                 f"This run of {self.capture.root} holds no views out: train again with --hold-out auto or a test.txt."
             )
-        cameras = self.world.to_nerfstudio([view.camera for view in views])[
-            torch.arange(len(views)).repeat(len(frames))
-        ]
+        world = options.get("world") or self.record.world
+        cameras = world.to_nerfstudio([view.camera for view in views])[torch.arange(len(views)).repeat(len(frames))]
         if self.includes_time:
             numbers = torch.tensor(frames).repeat_interleave(len(views))[:, None]
             times = (numbers - self.frames[0]) / max(len(self.frames) - 1, 1)
             cameras = replace(cameras, times=times, metadata={"frame": numbers})
         # Names only: pictures come from `View.photo`, since a frame of a video has no file.
         names = [self.capture.root / f"{self.picture_name(view, frame)}.png" for frame in frames for view in views]
-        return DataparserOutputs(
-            names, cameras, dataparser_transform=self.world.transform, dataparser_scale=self.world.scale
-        )
+        return DataparserOutputs(names, cameras, dataparser_transform=world.transform, dataparser_scale=world.scale)

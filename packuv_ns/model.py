@@ -10,9 +10,11 @@ from nerfstudio.cameras.cameras import Cameras
 from torch import Tensor
 from tyro.conf import Suppress
 
+from packuv_ns.moments import FRAME_VARIABLE, chosen_frame, frame_at
 from splatcore.errors import InputError
 from splatcore.gaussians import Gaussians
 from splatcore.ns.model import SplatModel, SplatModelConfig
+from splatcore.ns.tools import Tool
 
 if TYPE_CHECKING:
     from packuv_ns.core.scene import Scene
@@ -47,23 +49,30 @@ class PackUVModel(SplatModel):
 
         self._file: SceneFile = SceneFile(self.config.scene_path, self.device)
         self.live = self._decoded = None
+        self._frames = range(self._file.first_frame, self._file.first_frame + len(self._file))
+        if not self._frames:
+            raise InputError(f"{self._file.path} has no frames: training stopped before it finished the first.")
+        self._chosen, self._announced = chosen_frame(self._frames), False
 
     def gaussians(self, camera: Cameras | None) -> Gaussians:
         if self.live is not None:
             return self.live.gaussians()
-        index = self._frame_index(camera)
-        if self._decoded is None or self._decoded[0] != index:
-            self._decoded = (index, self._file[index])
+        frame, frames = self._frame_of(camera), self._frames
+        if frame not in frames:
+            raise InputError(f"{self._file.path} has no frame {frame}: it holds {frames[0]} to {frames[-1]}.")
+        if self._decoded is None or self._decoded[0] != frame:
+            self._decoded = (frame, self._file[frame - frames[0]])
+        self.frame = frame
         return self._decoded[1]
 
-    def _frame_index(self, camera: Cameras | None) -> int:
-        """A dataset's camera names its frame. Otherwise time runs from 0 to 1 over the file, and defaults to 0."""
-        file = self._file
-        if camera is None or camera.times is None:
-            return 0
-        if "frame" not in (camera.metadata or {}):
-            return round(float(camera.times.clamp(0, 1).item()) * (len(file) - 1))
-        frame = int(camera.metadata["frame"].item())
-        if not 0 <= frame - file.first_frame < len(file):
-            raise InputError(f"{file.path} has no frame {frame}: training stopped after {len(file)} frames.")
-        return frame - file.first_frame
+    def _frame_of(self, camera: Cameras | None) -> int:
+        """A dataset's camera names its frame, and others may have a time."""
+        if camera is not None and camera.times is not None:
+            named = (camera.metadata or {}).get("frame")
+            return frame_at(camera.times.item(), self._frames) if named is None else int(named.item())
+        if not self._announced and (camera is not None or Tool.EXPORT_SPLAT.running()):
+            first, last, self._announced = self._frames[0], self._frames[-1], True
+            print(
+                f"No time is given, so this is frame {self._chosen}. {FRAME_VARIABLE} chooses from {first} to {last}."
+            )
+        return self._chosen

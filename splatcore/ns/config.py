@@ -92,7 +92,7 @@ class SplatTrainerConfig(TrainerConfig):
         if self.machine.num_devices * self.machine.num_machines != 1:
             raise InputError(f"ns-train {self.method_name} uses one GPU or CPU: {self.instead_of_devices()}.")
         datamanager = self.pipeline.datamanager
-        parser = datamanager.parser()
+        parser, datamanager.record_path = datamanager.parser(), None
         root: Path = parser.capture.root.resolve()
         choice = choose(self.pipeline.model.rasterizer, parser.panoramic, self.machine.device_type == "cuda")
         self.effort = self.effort or ("draft" if choice.device.type == "cpu" else "standard")
@@ -111,6 +111,7 @@ class SplatTrainerConfig(TrainerConfig):
         return f"ns-train {self.method_name} --load-dir {shlex.quote(str(self.get_base_dir()))}"
 
     def write(self) -> None:
+        self.pipeline.datamanager.keep_record(self.get_base_dir())
         write_whole(self.get_base_dir() / "config.yml", yaml.dump(self).encode())
 
     def write_checkpoint(self, step: int, pipeline: dict[str, Any]) -> None:

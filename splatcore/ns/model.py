@@ -16,16 +16,20 @@ from typing import Any
 import torch
 from nerfstudio.cameras.camera_optimizers import CameraOptimizerConfig
 from nerfstudio.cameras.cameras import Cameras
+from nerfstudio.cameras.rays import RayBundle
 from nerfstudio.data.scene_box import OrientedBox
+from nerfstudio.model_components import renderers
 from nerfstudio.models.base_model import ModelConfig
 from nerfstudio.models.splatfacto import SplatfactoModel
 from torch import Tensor
 from tyro.conf import Suppress
 
 from splatcore import metrics
+from splatcore.backend import ACTIVE
 from splatcore.choice import Rasterizer
 from splatcore.errors import InputError, plain_errors
 from splatcore.gaussians import Gaussians
+from splatcore.ns.export_tab import ExportTab
 from splatcore.ns.world import ViewerWorld
 from splatcore.rasterizer import render
 from splatcore.sh import SH_0
@@ -62,6 +66,9 @@ class SplatModel(SplatfactoModel):
         self.background_color = torch.zeros(3)
         self.crop_box = None
         self.step = 0
+        self.frame = 0
+        """The capture's frame that was shown last."""
+        self.export_tab = ExportTab(self.world)
 
     @abstractmethod
     def gaussians(self, camera: Cameras | None) -> Gaussians:
@@ -120,20 +127,38 @@ class SplatModel(SplatfactoModel):
         self.set_crop(obb_box)
         return self.get_outputs(camera)
 
-    def get_outputs(self, camera: Cameras) -> dict[str, Tensor]:
+    def get_outputs(self, camera: Cameras | RayBundle) -> dict[str, Tensor]:
+        if isinstance(camera, RayBundle):
+            if len(camera) > 1:
+                return self.get_outputs_for_camera_ray_bundle(camera)
+            # `--render-nearest-camera` asks if a training camera is hidden, but along a ray that points away from it.
+            return {"depth": torch.full((1, 1), torch.inf)}
         with _uninterrupted(), plain_errors():
-            gaussians = self.gaussians(camera)
-            if self.crop_box is not None:
-                inside = self.crop_box.within(self.world.points(gaussians.means.cpu())).flatten()
-                gaussians = Gaussians(gaussians.rows[inside.to(self.device)])
-            background = tuple(self.background_color.tolist())
-            picture = render(gaussians, self.world.from_nerfstudio(camera), self.near_plane(), background)
+            return self.draw(self.gaussians(camera), camera)
+
+    @_uninterrupted()
+    @plain_errors()
+    def draw(self, gaussians: Gaussians, camera: Cameras) -> dict[str, Tensor]:
+        """`rgb`, `depth` and `accumulation` of those in the crop box, for one camera of any type."""
+        ours, override = self.world.from_nerfstudio(camera), renderers.BACKGROUND_COLOR_OVERRIDE
+        if self.crop_box is not None:
+            inside = self.crop_box.within(self.world.points(gaussians.means.cpu())).flatten()
+            gaussians = Gaussians(gaussians.rows[inside.to(self.device)])
+        if not ours.lens.planar and ACTIVE[self.device.type] == "gsplat":  # It has only the pinhole.
+            gaussians = Gaussians(gaussians.rows.cpu())
+        background = self.background_color if override is None else override
+        picture = render(gaussians, ours, self.near_plane(), tuple(background.tolist()))
         depth = picture.depth * self.world.scale
         return {
             "rgb": picture.rgb.permute(1, 2, 0).clamp(0, 1).contiguous(),
             "depth": torch.where(picture.alpha > 0, depth, depth.max())[..., None],
             "accumulation": picture.alpha[..., None],
         }
+
+    def get_rgba_image(self, outputs: dict[str, Tensor], output_name: str = "rgb") -> Tensor:
+        """Straight alpha. `ns-render` asks for it only over black."""
+        alpha = outputs["accumulation"]
+        return torch.cat([outputs[output_name] / alpha.clamp(min=1e-10), alpha], -1).clamp(0, 1)
 
     def get_image_metrics_and_images(
         self, outputs: dict[str, Tensor], batch: dict[str, Tensor]

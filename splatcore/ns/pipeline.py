@@ -29,9 +29,10 @@ class SplatPipeline(VanillaPipeline):
     def __init__(self, config: SplatPipelineConfig, device: Any, test_mode: str = "val", **options: Any) -> None:
         super().__init__(config, "cpu", test_mode, **options)
         # A finished run may be opened on another machine, and asked for any camera.
-        wanted, panoramic = config.model.rasterizer, self.datamanager.dataparser.panoramic
+        wanted, model = config.model.rasterizer, self.model
+        panoramic = test_mode != "val" or self.datamanager.dataparser.panoramic
         if test_mode != "val":
-            wanted, panoramic = "numba" if wanted == "numba" else "auto", True
+            wanted, self.datamanager.frame_in_hand = "numba" if wanted == "numba" else "auto", lambda: model.frame
         self.choice = choose(wanted, panoramic, gpu_allowed=torch.device(device).type == "cuda")
         self.model.to(self.choice.activate())
 

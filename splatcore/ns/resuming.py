@@ -12,7 +12,8 @@ STATE = "resume.pt"
 # Options that do not decide the result, or that the fit itself checks against the run.
 _FREE = {"data", "frames", "vis", "viewer", "logging", "project_name", "rasterizer", "device_type", "check_pictures"}
 _FREE |= {"steps_per_save", "steps_per_eval_image", "save_only_latest_checkpoint"}
-_NOT_INHERITED = {"output_dir", "experiment_name", "timestamp", "run_dir", "load_dir", "load_config", "scene_path"}
+_NOT_INHERITED = {"output_dir", "experiment_name", "timestamp", "run_dir", "load_dir", "load_config"}
+_NOT_INHERITED |= {"scene_path", "record_path"}
 
 
 def find_run(load_dir: Path) -> Path:
@@ -26,9 +27,18 @@ def find_run(load_dir: Path) -> Path:
     raise InputError(f"--load-dir {load_dir} is not a run's folder: it has no config.yml.")
 
 
+def read_config(run: Path) -> Any:
+    try:
+        return yaml.load((run / "config.yml").read_text("utf-8"), yaml.Loader)
+    except (OSError, ValueError, yaml.YAMLError) as error:
+        raise InputError(
+            f"{run / 'config.yml'} cannot be read: {getattr(error, 'strerror', 'it is damaged')}."
+        ) from None
+
+
 def inherit(config: Any, default: Any, run: Path) -> None:
     """Give `config` the run's value wherever it has the default, and refuse other settings that differ."""
-    saved = yaml.load((run / "config.yml").read_text("utf-8"), yaml.Loader)
+    saved = read_config(run)
     if type(saved) is not type(config):
         raise InputError(f"{run} is not a run of {config.method_name}.")
     _inherit(config, default, saved, run)

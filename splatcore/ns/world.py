@@ -13,13 +13,18 @@ import numpy as np
 import torch
 from jaxtyping import Float
 from nerfstudio.cameras.cameras import Cameras, CameraType
+from nerfstudio.data.scene_box import OrientedBox
 from torch import Tensor
 
-from splatcore.camera import FLIP_GL, Camera, Lens, upright_axes
+from splatcore.camera import FLIP_GL, Camera, CameraModel, Lens, upright_axes
 from splatcore.errors import InputError
 
 # The viewer opens looking along (−1, −1), so a rig's mean heading is turned that way.
 _TURN = np.array([[-1, -1, 0], [1, -1, 0], [0, 0, 2**0.5]]) / 2**0.5
+HALF_IPD = 0.032  # nerfstudio's, in the viewer's units
+_ODS = {CameraType.OMNIDIRECTIONALSTEREO_L: -HALF_IPD, CameraType.OMNIDIRECTIONALSTEREO_R: HALF_IPD}
+_VR180 = {CameraType.VR180_L: -HALF_IPD, CameraType.VR180_R: HALF_IPD}
+_FOCAL: dict[CameraType, CameraModel] = {CameraType.PERSPECTIVE: "pinhole", CameraType.FISHEYE: "fisheye"}
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,10 @@ class ViewerWorld:
     def points(self, points: Float[Tensor, "n 3"]) -> Float[Tensor, "n 3"]:
         return self.scale * (points - points.new_tensor(self.centre)) @ points.new_tensor(self.axes).T
 
+    def capture_box(self, box: OrientedBox) -> OrientedBox:
+        axes, centre = torch.from_numpy(self.axes.T), torch.from_numpy(self.centre)
+        return OrientedBox(axes @ box.R.double(), axes @ box.T.double() / self.scale + centre, box.S / self.scale)
+
     def to_nerfstudio(self, cameras: Sequence[Camera]) -> Cameras:
         poses = [
             np.column_stack([self.axes @ c.rotation.T @ FLIP_GL, self.scale * self.axes @ (c.centre - self.centre)])
@@ -62,12 +71,20 @@ class ViewerWorld:
     def from_nerfstudio(self, camera: Cameras) -> Camera:
         """`camera` holds a single camera."""
         kind, size = CameraType(int(camera.camera_type.item())), (int(camera.width.item()), int(camera.height.item()))
-        if kind == CameraType.EQUIRECTANGULAR:
+        if kind in _FOCAL:
+            lens = Lens(_FOCAL[kind], *size, *(value.item() for value in (camera.fx, camera.fy, camera.cx, camera.cy)))
+        elif kind in _VR180:
+            lens = Lens.hemisphere(*size)
+        elif kind in _ODS or kind == CameraType.EQUIRECTANGULAR:
             lens = Lens.panorama(*size)
-        elif kind == CameraType.PERSPECTIVE:
-            lens = Lens("pinhole", *size, *(value.item() for value in (camera.fx, camera.fy, camera.cx, camera.cy)))
         else:
-            raise InputError(f"{kind.name.lower()} cameras cannot be rendered: use perspective or equirectangular.")
+            raise InputError(f"{kind.name.lower()} cameras cannot be rendered.")
         pose = camera.camera_to_worlds.reshape(-1, 4)[:3].cpu().double().numpy()
-        rotation = (self.axes.T @ pose[:, :3] @ FLIP_GL).T
-        return Camera(lens, rotation, -rotation @ (self.axes.T @ pose[:, 3] / self.scale + self.centre))
+        # Scaling a pose's axes moves the eyes apart, and changes nothing else.
+        stretch, position = float(np.linalg.norm(pose[:, 0])), pose[:, 3] + _VR180.get(kind, 0) * pose[:, 0]
+        rotation = (self.axes.T @ pose[:, :3] @ FLIP_GL).T / stretch
+        translation = -rotation @ (self.axes.T @ position / self.scale + self.centre)
+        return Camera(lens, rotation, translation, _ODS.get(kind, 0) * stretch / self.scale)
+
+
+CAPTURE_WORLD = ViewerWorld(np.eye(3), np.zeros(3), 1.0)

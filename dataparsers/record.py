@@ -1,0 +1,91 @@
+"""What a run keeps of its capture, so that viewing, rendering along a path and exporting never read one."""
+
+from __future__ import annotations
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from jaxtyping import UInt8
+from torch import Tensor
+from torchvision.io import encode_jpeg
+
+from splatcore.camera import Camera, Lens
+from splatcore.errors import InputError
+from splatcore.ns.world import ViewerWorld
+from splatcore.storage import load_state, save_state
+
+if TYPE_CHECKING:
+    from dataparsers.formats.capture import View
+    from dataparsers.parser import CaptureParser
+
+RECORD = "cameras.pt"
+THUMBNAIL_PIXELS = 160 * 90
+
+
+@dataclass(frozen=True, eq=False)
+class KeptView:
+    name: str
+    split: str
+    camera: Camera
+    picture: str
+    """The name of its first fitted frame."""
+    thumbnail: UInt8[Tensor, "bytes"]
+    """That frame, as a JPEG file."""
+
+    def state(self) -> dict[str, Any]:
+        lens = [np.asarray(value).item() for value in astuple(self.camera.lens)]
+        return {**vars(self), "camera": [lens, self.camera.rotation.tolist(), self.camera.translation.tolist()]}
+
+    @staticmethod
+    def restored(state: dict[str, Any]) -> KeptView:
+        lens, rotation, translation = state.pop("camera")
+        return KeptView(camera=Camera(Lens(*lens), np.array(rotation), np.array(translation)), **state)
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    kept: list[KeptView]
+    frames: range
+
+    @staticmethod
+    def of(parser: CaptureParser) -> Record:
+        def keep(view: View) -> KeptView:
+            pixels = torch.tensor(view.within(THUMBNAIL_PIXELS).preview(parser.frames[0])).permute(2, 0, 1)
+            picture = parser.picture_name(view, parser.frames[0])
+            return KeptView(view.name, view.split, view.camera, picture, encode_jpeg(pixels, 90))
+
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            return Record(list(pool.map(keep, parser.capture.views)), parser.frames)
+
+    @staticmethod
+    def load(path: Path) -> Record:
+        if not path.exists():
+            raise InputError(
+                f"{path} is missing. If the run has moved, give its folder to packuv relink or padgs relink."
+            )
+        state = load_state(path)
+        return Record([KeptView.restored(view) for view in state["views"]], range(*state["frames"]))
+
+    def save(self, path: Path) -> None:
+        save_state(path, {"views": [view.state() for view in self.kept], "frames": [self.frames[0], self.frames.stop]})
+
+    def views(self, split: str) -> list[KeptView]:
+        return [view for view in self.kept if view.split == split]
+
+    @cached_property
+    def world(self) -> ViewerWorld:
+        return ViewerWorld.around([view.camera for view in self.views("train")])
+
+    def matches(self, other: Record) -> bool:
+        """Whether both have the same training cameras, and start at the same frame."""
+        ours, theirs = ([view.camera for view in record.views("train")] for record in (self, other))
+        return (len(ours), self.frames[0]) == (len(theirs), other.frames[0]) and all(
+            np.allclose(a.rotation, b.rotation, atol=1e-4)
+            and np.allclose(a.centre, b.centre, atol=1e-4 / self.world.scale)
+            for a, b in zip(ours, theirs, strict=True)
+        )
