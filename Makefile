@@ -4,6 +4,7 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 
 # nerfstudio's OpenCV, Open3D and PyMeshLab load these libraries, and ns-render calls ffmpeg.
 SYSTEM_PACKAGES = ffmpeg libegl1 libgl1 libglib2.0-0 libudev1 libusb-1.0-0 libx11-6
+test: SYSTEM_PACKAGES += chromium
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 
 .PHONY: demo test install system

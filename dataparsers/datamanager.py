@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -23,7 +22,6 @@ from splatcore.errors import InputError, plain_errors
 from splatcore.ns.spiral import SpiralStart
 from splatcore.ns.tools import Tool
 from splatcore.ns.world import CAPTURE_WORLD
-from splatcore.photo import Photo
 
 
 def subcommand(name: str, default: CaptureParserConfig) -> Any:
@@ -133,11 +131,6 @@ class CaptureDataManager(VanillaDataManager):
                 "If it has moved, give its place to packuv relink or padgs relink, as --data."
             )
         return self.config.parser()
-
-    def photos(self, frame: int) -> list[Photo]:
-        """Every training camera's photo of a frame."""
-        with ThreadPoolExecutor() as pool:
-            return list(pool.map(lambda view: view.photo(frame), self.train_dataset.views))
 
     def next_eval_image(self, step: int) -> tuple[Cameras, dict[str, Any]]:
         """During training: each held-out view in turn, at the frame that is being fitted."""

@@ -29,7 +29,7 @@ class _Split(InputDataset):
         self.source, self.split, self.world = source, split, world or source.record.world
         self.kept = source.record.views(split)
         self.scene_box = SceneBox(torch.tensor([[-1.0] * 3, [1.0] * 3]))
-        self.metadata = {"world": self.world}
+        self.metadata = {"world": self.world, "views": self.kept}
 
     def __bool__(self) -> bool:
         return bool(self.kept)
@@ -102,6 +102,7 @@ class CaptureDataset(_Split):
         mask = np.ones(photo.pixels.shape[:2], bool) if photo.mask is None else photo.mask
         data = {
             "image_idx": image_idx,
+            "camera": photo.camera,
             "image": torch.tensor(photo.pixels) / 255,
             "mask": torch.tensor(mask)[..., None],
         }

@@ -7,6 +7,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "prepare": ("dataparsers.prepare.rig:prepare_rig", "Make a capture from videos that have no poses."),
     "fit": ("packuv_ns.commands.fit:fit", "Fit a long clip in parallel, on Ray."),
     "info": ("packuv_ns.commands.info:info", "Describe a scene.mkv."),
+    "play": ("packuv_ns.commands.play:play", "Play a scene.mkv in the browser."),
     "transcode": ("packuv_ns.commands.transcode:transcode", "Write a scene.mkv with another codec, or smaller."),
     "export": ("packuv_ns.commands.export:export", "Write frames as PLY, compressed PLY, SPZ or atlas PNG files."),
     "import": ("packuv_ns.commands.pack:pack", "Pack a sequence of PLY files into a scene.mkv."),

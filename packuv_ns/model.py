@@ -19,6 +19,7 @@ from splatcore.ns.tools import Tool
 if TYPE_CHECKING:
     from packuv_ns.core.scene import Scene
     from packuv_ns.core.scene_file import SceneFile
+    from packuv_ns.viewer.reel import Reel
 
 
 @dataclass
@@ -31,11 +32,14 @@ class PackUVModelConfig(SplatModelConfig):
 
 class PackUVModel(SplatModel):
     config: PackUVModelConfig
+    reel: Reel
 
     def populate_modules(self) -> None:
+        from packuv_ns.panel import PackUVPanel
+
         super().populate_modules()
+        self.panel = PackUVPanel(self)
         self.live: Scene | None = None
-        self._decoded: tuple[int, Gaussians] | None = None
 
     def near_plane(self) -> float:
         return (self.live or self._file).near
@@ -46,10 +50,11 @@ class PackUVModel(SplatModel):
 
     def load_state(self, state: dict[str, Tensor]) -> None:
         from packuv_ns.core.scene_file import SceneFile
+        from packuv_ns.viewer.reel import Reel
 
         self._file: SceneFile = SceneFile(self.config.scene_path, self.device)
-        self.live = self._decoded = None
-        self._frames = range(self._file.first_frame, self._file.first_frame + len(self._file))
+        self.live, self.reel = None, Reel(self._file)
+        self._frames = self.reel.frames
         if not self._frames:
             raise InputError(f"{self._file.path} has no frames: training stopped before it finished the first.")
         self._chosen, self._announced = chosen_frame(self._frames), False
@@ -60,10 +65,8 @@ class PackUVModel(SplatModel):
         frame, frames = self._frame_of(camera), self._frames
         if frame not in frames:
             raise InputError(f"{self._file.path} has no frame {frame}: it holds {frames[0]} to {frames[-1]}.")
-        if self._decoded is None or self._decoded[0] != frame:
-            self._decoded = (frame, self._file[frame - frames[0]])
         self.frame = frame
-        return self._decoded[1]
+        return self.reel.moment(frame).gaussians
 
     def _frame_of(self, camera: Cameras | None) -> int:
         """A dataset's camera names its frame, and others may have a time."""

@@ -72,6 +72,7 @@ class PackUVTrainer(SplatTrainer):
 
     def start_fit(self, state: dict[str, Any] | None) -> Fit:
         from packuv_ns.core.sequence import SequenceFit
+        from packuv_ns.viewer.reel import LiveReel
 
         datamanager, model, plan = self.pipeline.datamanager, self.pipeline.model, self.config.plan()
         clip, source = self.config.clip(), (self.config.load_dir or self.base_dir) / SCENE
@@ -79,6 +80,7 @@ class PackUVTrainer(SplatTrainer):
         fit = SequenceFit(clip, plan, model.config.scene_path, model.device, self.config.codec, resume)
         datamanager.frame_in_hand = lambda: clip.frames[min(len(fit.reports), len(clip.frames) - 1)]
         model.live, self._progress = fit.scene, Progress(plan, len(clip.frames), fit.reports)
+        model.reel = LiveReel(fit, model.config.scene_path)
         return fit
 
     def train_iteration(self, step: int) -> tuple[torch.Tensor, dict[str, Any], dict[str, Any]]:

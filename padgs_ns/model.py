@@ -1,42 +1,99 @@
-"""PaD-GS in nerfstudio's tools: anchors decoded for each camera."""
+"""PaD-GS in nerfstudio's tools: anchors decoded for each camera, or the Gaussians baked from them."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
+import torch
 from nerfstudio.cameras.cameras import Cameras
 from torch import Tensor
 from tyro.conf import Suppress
 
-from padgs_ns.core.modulation import TAU
-from padgs_ns.core.scaffold import Scaffold
+from splatcore.camera import Camera
 from splatcore.gaussians import Gaussians
+from splatcore.metrics import Image, Mask, to_bytes
 from splatcore.ns.model import SplatModel, SplatModelConfig
+from splatcore.ns.tools import Tool
+from splatcore.photo import Photo
+
+if TYPE_CHECKING:
+    from padgs_ns.core.scene import Scene
 
 
 @dataclass
 class PaDGSModelConfig(SplatModelConfig):
     _target: type = field(default_factory=lambda: PaDGSModel)
-    tau: float = TAU
-    """How much opacity is taken away at the poles, from 0 to 1."""
-    sh_degree: Suppress[int] = 0  # The exporter reads it. The decoder gives plain colours.
+    tau: float | None = None
+    """How much opacity DAOM takes away at the poles, from 0 to 1. It turns DAOM on; --daom True alone gives 0.9."""
+    baked: bool = False
+    """Have ns-render, ns-eval and the viewer draw the baked Gaussians, which is faster, and not the decoder's."""
+    sh_degree: Suppress[int] = 0  # The exporter reads it.
+    paper_scoring: Suppress[bool] = False
+    scored_rows: Suppress[float] = 1.0  # the share of a panorama's rows, from the top
 
 
 class PaDGSModel(SplatModel):
     config: PaDGSModelConfig
-    scaffold: Scaffold
+    scene: Scene
+
+    def populate_modules(self) -> None:
+        from padgs_ns.panel import PaDGSPanel
+
+        super().populate_modules()
+        self.panel = PaDGSPanel(self)
+        self.lpips: Callable[[Image, Image, Mask], float] | None = None
 
     def near_plane(self) -> float:
-        return self.scaffold.near
+        return self.scene.near
+
+    def camera_of(self, camera: Cameras) -> Camera:
+        return replace(super().camera_of(camera), blur=self.scene.blur)
 
     def gaussians(self, camera: Cameras | None) -> Gaussians:
-        """Without a camera, as seen from the middle of the training cameras."""
-        return self.scaffold.gaussians(
-            self.world.centre if camera is None else self.world.from_nerfstudio(camera).centre
-        )
+        scaffold = self.scene.scaffold
+        if scaffold is None or self.config.baked and not self.training or Tool.EXPORT_SPLAT.running():
+            return self.baked()
+        return scaffold.gaussians(self._training_cameras()[0] if camera is None else self.camera_of(camera))
+
+    def baked(self) -> Gaussians:
+        """A run that has none gets the mean of its decodings, which does not change with the view."""
+        from padgs_ns.core.baking import averaged
+
+        scene = self.scene
+        if scene.baked is None:
+            assert scene.scaffold is not None
+            print("This run did not finish baking, so its Gaussians are the same from every side.")
+            scene.baked = Gaussians(averaged(scene.scaffold, self._training_cameras(), scene.near).values)
+        return scene.baked
+
+    def _training_cameras(self) -> list[Camera]:
+        return [replace(view.camera, blur=self.scene.blur) for view in self.kwargs["metadata"]["views"]]
 
     def save_state(self) -> dict[str, Tensor]:
-        return self.scaffold.state(("position", "values"))
+        return self.scene.state()
 
     def load_state(self, state: dict[str, Tensor]) -> None:
-        self.scaffold = Scaffold.restored(state, self.config.tau).to(self.device)
+        from padgs_ns.core.plain_learner import SH_DEGREE
+        from padgs_ns.core.scene import Scene
+
+        self.scene = Scene.restored(state, self.config.tau or 0, self.device)
+        self.config.sh_degree = SH_DEGREE
+
+    def get_image_metrics_and_images(
+        self, outputs: dict[str, Tensor], batch: dict[str, Any]
+    ) -> tuple[dict[str, float], dict[str, Tensor]]:
+        from padgs_ns.core.scores import scores
+        from padgs_ns.core.tripod import without_tripod
+
+        rendered, camera = to_bytes(outputs["rgb"]), batch["camera"]
+        photo = without_tripod(Photo(camera, to_bytes(batch["image"]), batch["mask"][..., 0].numpy()), self.scene.clear)
+        assert photo.mask is not None
+        mask = photo.mask.copy()
+        if camera.lens.panoramic:
+            mask[round(self.config.scored_rows * len(mask)) :] = False
+        found = scores(rendered, photo.pixels, mask, camera.lens, self.config.paper_scoring)
+        if self.lpips is not None:
+            found["lpips"] = self.lpips(rendered, photo.pixels, mask)
+        return found, {"img": torch.cat([batch["image"], outputs["rgb"].cpu()], 1)}

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
-from padgs_ns.core.plan import PLANS, Plan
+from padgs_ns.core.modulation import TAU
+from padgs_ns.core.plan import FINE_BLUR, MAX_ANCHORS, MIN_ANCHORS, Plan, steps_for
+from padgs_ns.core.scores import ROAM_ROWS
+from splatcore.constants import BLUR
 from splatcore.errors import InputError
 from splatcore.ns.config import SplatTrainerConfig, require_steps
 from splatcore.ns.trainer import Fit, SplatTrainer
@@ -15,28 +18,66 @@ from splatcore.ns.trainer import Fit, SplatTrainer
 class PaDGSTrainerConfig(SplatTrainerConfig):
     _target: type = field(default_factory=lambda: PaDGSTrainer)
     max_num_iterations: int | None = None
-    """Steps to take, in place of the number that --effort gives."""
+    """Steps to take before baking, in place of the number that --effort gives."""
+    max_anchors: int = MAX_ANCHORS
+    """The most anchors, which bounds memory: each takes about 5 kB while training."""
+    find_tripod: bool | None = None
+    """Mask whatever travels with the camera, such as a tripod or its operator. On, except with --effort paper."""
+    refine_poses: bool = False
+    """Correct the training cameras' poses while fitting."""
+    dagd: bool = True
+    """Decode Gaussians from anchors. If False, the fit is plain panoramic 3DGS."""
+    daom: bool | None = None
+    """Take opacity away toward the poles. Off, except with --effort paper."""
+    weight_map: bool = True
+    """Weigh each pixel's loss by its area on the sphere."""
+    fine_filter: bool | None = None
+    """Draw panoramas with a third of 3DGS's low-pass filter, which is sharper. On, except with --effort paper."""
+    restraints: bool | None = None
+    """Keep Gaussians few and narrow, so that pinhole views have no fog. On, except with --effort paper."""
 
     def plan(self) -> Plan:
-        plan, tau = PLANS[self.effort or "draft"], self.pipeline.model.tau
+        paper, tau = self.effort == "paper", self.pipeline.model.tau
+
+        def ours(switch: bool | None) -> bool:
+            return not paper if switch is None else switch
+
+        if tau is None:
+            tau = TAU if (paper and self.dagd if self.daom is None else self.daom) else 0.0
         if not 0 <= tau <= 1:
             raise InputError(f"--pipeline.model.tau must be from 0 to 1, not {tau}.")
-        steps = require_steps("--max-num-iterations", self.max_num_iterations, plan.steps)
-        return replace(plan, steps=steps, tau=tau, seed=self.machine.seed)
+        if tau and not (self.dagd and self.daom in (None, True)):
+            raise InputError("DAOM, and so --pipeline.model.tau, cannot go with --daom False or --dagd False.")
+        if self.max_anchors < MIN_ANCHORS:
+            raise InputError(f"--max-anchors must be at least {MIN_ANCHORS}, not {self.max_anchors}.")
+        photos = len(self.pipeline.datamanager.parser().views("train"))
+        return Plan(
+            require_steps("--max-num-iterations", self.max_num_iterations, steps_for(self.effort or "draft", photos)),
+            tau,
+            self.machine.seed,
+            paper=paper,
+            find_tripod=ours(self.find_tripod),
+            restraints=ours(self.restraints),
+            blur=FINE_BLUR if ours(self.fine_filter) else BLUR,
+            **{name: getattr(self, name) for name in ("dagd", "weight_map", "refine_poses", "max_anchors")},
+        )
 
     def prepare(self) -> None:
         super().prepare()
-        self.max_num_iterations = self.plan().steps
+        plan, model = self.plan(), self.pipeline.model
+        self.max_num_iterations, model.tau, model.paper_scoring = plan.steps, plan.tau, plan.paper
+        if plan.paper and self.pipeline.datamanager.parser().capture.layout == "360roam":
+            model.scored_rows = ROAM_ROWS
 
 
 class PaDGSTrainer(SplatTrainer):
     config: PaDGSTrainerConfig
 
     def start_fit(self, state: dict[str, Any] | None) -> Fit:
-        from padgs_ns.core.fit import ScaffoldFit
+        from padgs_ns.core.fit import PanoramaFit
 
-        datamanager = self.pipeline.datamanager
-        photos, points = datamanager.photos(0), datamanager.dataparser.capture.points
-        fit = ScaffoldFit(photos, points, self.config.plan(), self.pipeline.device, state)
-        self.pipeline.model.scaffold = fit.scaffold
+        parser = self.pipeline.datamanager.dataparser
+        photos = [view.photo for view in parser.views("train")]
+        fit = PanoramaFit(photos, parser.capture.points, self.config.plan(), self.pipeline.device, state)
+        self.pipeline.model.scene = fit.scene
         return fit

@@ -22,6 +22,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from splatcore.backend import upload
+from splatcore.constants import BLUR
 
 CameraModel = Literal["pinhole", "equirectangular", "hemisphere", "fisheye"]
 FLIP_GL = np.diag([1.0, -1.0, -1.0])  # turns OpenGL's camera axes into OpenCV's, and back
@@ -111,6 +112,8 @@ class Camera:
     translation: Float[np.ndarray, "3"]
     eye: float = 0.0
     """For rendering a stereo panorama: how far to the right of the centre each column's rays start."""
+    blur: float = BLUR
+    """For any lens but the pinhole, which always has 3DGS's own."""
 
     @property
     def centre(self) -> Float[np.ndarray, "3"]:

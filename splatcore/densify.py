@@ -3,13 +3,22 @@
 import math
 
 import torch
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from torch import Tensor
 
 from splatcore.gaussians import LOG_SCALES, LOGIT, MEANS, Gaussians
+from splatcore.rasterizer import Usage
+from splatcore.table import RowTable
 
 OFFSET = 0.8  # of σ along the longest axis, to each side
 OPACITY_KEPT = 0.8
+USAGE = ("pull", "coverage", "views")
+"""The columns in which a table sums each row's `Usage`."""
+
+
+def add_usage(table: RowTable, usage: Usage) -> None:
+    for name, found in zip(USAGE, (usage.pull, usage.coverage, usage.seen), strict=True):
+        table[name].add_(found)
 
 
 def urgency(pull: Tensor, coverage: Tensor, views: Tensor) -> Tensor:
@@ -19,6 +28,10 @@ def urgency(pull: Tensor, coverage: Tensor, views: Tensor) -> Tensor:
     """
     views = views.clamp(min=1)
     return pull / views.sqrt() / (1 + coverage / views) ** 0.25
+
+
+def most_urgent(score: Float[Tensor, "n"], count: int) -> Int[Tensor, "at_most_count"]:
+    return score.topk(max(0, min(count, int((score > 0).sum())))).indices
 
 
 def split(parents: Gaussians) -> Float[Tensor, "twice_n columns"]:

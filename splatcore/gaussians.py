@@ -69,6 +69,10 @@ class Gaussians:
     def sh(self) -> Float[Tensor, "n terms 3"]:
         return self.rows[:, SH:].unflatten(1, (-1, 3))
 
+    def painted(self, colours: Float[Tensor, "n 3"]) -> Gaussians:
+        """The same Gaussians in these colours, from every side."""
+        return Gaussians(torch.cat([self.rows[:, :SH], (colours.expand(-1, 3) - 0.5) / SH_0], 1))
+
     def axes(self) -> Float[Tensor, "n axis 3"]:
         return torch.stack([torch.stack(list(axis), 1) for axis in scaled_axes(self.rows.unbind(1))], 1)
 

@@ -13,6 +13,7 @@ from splatcore.ssim import RADIUS
 
 Image = UInt8[np.ndarray, "height width 3"]
 Mask = Bool[np.ndarray, "height width"]
+Weights = Mask | Float[np.ndarray, "height width"]
 
 MOTION_LEVELS = 12  # of 255
 MOTION_MARGIN = 7  # pixels on a side
@@ -23,28 +24,29 @@ def to_bytes(rgb: Float[Tensor, "height width 3"]) -> Image:
     return (rgb.detach().clamp(0, 1) * 255).round().byte().contiguous().cpu().numpy()
 
 
-def psnr(render: Image, truth: Image, mask: Mask | None = None) -> float:
-    """NaN if the mask leaves nothing."""
-    errors = np.square(render.astype(np.float32) - truth)
-    errors = errors if mask is None else errors[mask]
-    if not errors.size:
+def psnr(render: Image, truth: Image, weights: Weights | None = None) -> float:
+    """NaN if the weights leave nothing."""
+    if weights is not None and not weights.any():
         return math.nan
-    return -10 * math.log10(max(errors.mean(dtype=np.float64) / 255**2, 10 ** (-PERFECT / 10)))
+    errors = np.square(cv2.absdiff(render, truth), dtype=np.float64) @ np.full(3, 1 / 3)
+    return -10 * math.log10(max(np.average(errors, weights=weights) / 255**2, 10 ** (-PERFECT / 10)))
 
 
-def ssim(render: Image, truth: Image, mask: Mask | None = None) -> float:
-    """The mean over the windows that lie wholly inside the picture and the mask; NaN if there are none."""
-    usable = np.ones(truth.shape[:2], np.uint8) if mask is None else mask.astype(np.uint8)
+def ssim(render: Image, truth: Image, weights: Weights | None = None, wrap: bool = False) -> float:
+    """The mean over the windows that lie wholly on pixels that count; NaN if there are none."""
+    weights = np.ones(truth.shape[:2], bool) if weights is None else weights
+    usable = np.pad(weights > 0, ((0, 0), (RADIUS, RADIUS)), "wrap" if wrap else "constant").astype(np.uint8)
     window = np.ones((2 * RADIUS + 1,) * 2, np.uint8)
-    whole = cv2.erode(usable, window, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
-    if not whole.any():
-        return math.nan
-    # The loss blacks out pixels of weight zero, and the windows still need them.
-    weight = np.maximum(whole, 1e-20, dtype=np.float32)
-    loss = photometric_loss(
-        torch.tensor(render).permute(2, 0, 1) / 255, torch.tensor(truth), torch.tensor(weight), ssim_share=1
-    )
-    return 1 - float(loss) / float(whole.mean())
+    whole = weights * cv2.erode(usable, window, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))[:, RADIUS:-RADIUS]
+    # The windows still need the pixels on which none is centred.
+    return padded_ssim(render, truth, np.maximum(whole, 1e-20, dtype=np.float32), wrap) if whole.any() else math.nan
+
+
+def padded_ssim(render: Image, truth: Image, weights: Weights, wrap: bool = False) -> float:
+    """As 3DGS scores it: over every window, with black beyond the picture and where the weight is zero."""
+    rgb = torch.tensor(render).permute(2, 0, 1) / 255
+    loss = photometric_loss(rgb, torch.tensor(truth), torch.tensor(weights), wrap, ssim_share=1)
+    return 1 - float(loss) / float(weights.mean())
 
 
 def moving_region(frame: Image, previous: Image) -> Mask:

@@ -44,6 +44,7 @@ def project(gaussians: Gaussians, camera: Camera, near: float) -> Splats:
         *camera.rotation.flat,
         *camera.centre,
         near,
+        camera.blur,
         lens.width,
         lens.height,
         lens.fx,
@@ -66,6 +67,7 @@ class _Seen:
     colour: Columns
     reach: Tensor
     near: Tensor
+    blur: Tensor
     frame: bounds.Frame
 
     @staticmethod
@@ -76,7 +78,9 @@ class _Seen:
         opacity = row[LOGIT].sigmoid()
         reach = 2 * (opacity.detach() / MIN_ALPHA).clamp(min=1).log()
         colour = sh.colour(row[SH:], normalize(offset)[0])
-        return _Seen(position, [*axes], opacity, colour, reach, uniforms[12], bounds.Frame(*uniforms[13:]))
+        return _Seen(
+            position, [*axes], opacity, colour, reach, uniforms[12], uniforms[13], bounds.Frame(*uniforms[14:])
+        )
 
     def spread(self, direction: Columns, depth: Tensor) -> Columns:
         """How far each axis moves the plane coordinate that `direction` measures."""
@@ -125,7 +129,7 @@ def _tangent(seen: _Seen, tiles: Callable[[bounds.Frame, Columns, Columns], Colu
     sign = torch.where(z < 0, -1.0, 1.0)
     k = -1 / (sign + z)
     across, down = [1 + sign * k * x * x, sign * k * x * y, -sign * x], [k * x * y, sign + k * y * y, -y]
-    blur = BLUR / (seen.frame.fy * seen.frame.fy)
+    blur = seen.blur / (seen.frame.fy * seen.frame.fy)
     u, v = _whiten(across, down, seen.spread(across, depth), seen.spread(down, depth), blur, blur)
 
     longitude = atan2(x, z)

@@ -14,6 +14,7 @@ from torch import Tensor
 from splatcore.camera import Camera
 from splatcore.errors import InputError
 from splatcore.photo import Photo, Points
+from splatcore.spacing import separation, spread
 from splatcore.stereo import Thumbnail, depth_map, sample, trial_depths
 
 SOURCES = 6  # neighbours that each depth map is matched against
@@ -44,7 +45,10 @@ class Seeds:
 def seed(
     photos: Sequence[Photo], points: Points | None, count: int, thumbnail_pixels: int, device: torch.device
 ) -> Seeds:
-    """About `count` seeds, at most half of them from `points`. Stereo runs on the device; the seeds are on the CPU."""
+    """About `count` seeds, at most half of them from `points`. Stereo runs on the device; the seeds are on the CPU.
+
+    With thumbnails of no pixels, the seeds are the points alone.
+    """
     generator = torch.Generator().manual_seed(0)
     cameras = [photo.camera for photo in photos]
     known = torch.empty(0, 6) if points is None else torch.tensor(np.hstack([points.positions, points.colours])).float()
@@ -53,9 +57,9 @@ def seed(
     seen = torch.cat([_seen_depths(cameras, known[:10_000, :3]), *map(_measured_depths, photos)])
     if len(seen) < MIN_POINTS:
         seen = _survey(photos, device)
-    cloud = known[: count // 2]
+    cloud = known[: count // 2 if thumbnail_pixels else count]
     closest, distance, furthest = np.quantile(seen, [0.01, 0.5, 0.99]).tolist()
-    if len(_spread(cameras, 2)) > 1:
+    if thumbnail_pixels and len(spread(cameras, 2)) > 1:
         depths = trial_depths(SWEEP[0] * closest, SWEEP[1] * furthest, PLANES)
         dense, weights = _stereo_cloud(photos, depths.to(device), thumbnail_pixels)
         chosen = (weights / torch.empty_like(weights).exponential_(generator=generator)).argsort(descending=True)
@@ -75,36 +79,18 @@ def _measured_depths(photo: Photo) -> Float[Tensor, "sightings"]:
 
 def _seen_depths(cameras: Sequence[Camera], points: Float[Tensor, "n 3"]) -> Float[Tensor, "sightings"]:
     found = []
-    for index in _spread(cameras, MAX_REFERENCES):
+    for index in spread(cameras, MAX_REFERENCES):
         pixels, depth = cameras[index].project(points)
         size = pixels.new_tensor([cameras[index].lens.width, cameras[index].lens.height])
         found.append(depth[((pixels >= 0) & (pixels <= size)).all(1) & (depth > 0)])
     return torch.cat(found)
 
 
-def _separation(cameras: Sequence[Camera], index: int) -> Float[np.ndarray, "cameras"]:
-    """How unlike each camera's view is to one camera's: in place, and for pinholes in heading."""
-    centres = np.array([camera.centre for camera in cameras])
-    headings = np.array([camera.forward * (not camera.lens.panoramic) for camera in cameras])
-    radius = np.linalg.norm(centres - centres.mean(0), axis=1).max()
-    moved = np.linalg.norm(centres - centres[index], axis=1) / max(radius, 1e-30)
-    return np.where(moved > 1e-3, moved + np.linalg.norm(headings - headings[index], axis=1), np.nan)
-
-
-def _spread(cameras: Sequence[Camera], count: int) -> list[int]:
-    """Up to `count` cameras, each the furthest from those before it."""
-    chosen, gaps = [0], np.nan_to_num(_separation(cameras, 0))
-    while len(chosen) < count and gaps.max() > 0:
-        chosen.append(int(gaps.argmax()))
-        gaps = np.minimum(gaps, np.nan_to_num(_separation(cameras, chosen[-1])))
-    return chosen
-
-
 def _survey(photos: Sequence[Photo], device: torch.device) -> Float[Tensor, "sightings"]:
     """Depths that coarse stereo confirms, searched from close by to all but infinity."""
     cameras = [photo.camera for photo in photos]
     centres = np.unique([camera.centre for camera in cameras], axis=0)
-    if len(_spread(cameras, 2)) < 2:
+    if len(spread(cameras, 2)) < 2:
         raise InputError(
             "The capture has no points, and its training cameras all stand in one place: depth is unknown."
         )
@@ -119,9 +105,7 @@ def _stereo_cloud(
 ) -> tuple[Float[Tensor, "n 6"], Float[Tensor, "n"]]:
     """A coloured point for each pixel of each depth map, and how much it deserves to be a seed."""
     cameras = [photo.camera for photo in photos]
-    neighbours = {
-        index: np.argsort(_separation(cameras, index))[:SOURCES] for index in _spread(cameras, MAX_REFERENCES)
-    }
+    neighbours = {index: np.argsort(separation(cameras, index))[:SOURCES] for index in spread(cameras, MAX_REFERENCES)}
     needed = {*neighbours, *np.concatenate([*neighbours.values()])}
     small = {index: Thumbnail.of(photos[index], pixels, depths.device) for index in needed}
     maps = {i: depth_map(small[i], [small[j] for j in others if j != i], depths) for i, others in neighbours.items()}

@@ -16,6 +16,7 @@ from splatcore.loss import photometric_loss
 from splatcore.photo import Photo
 from splatcore.schedule import one_ahead, shuffled
 
+Stages = Sequence[tuple[float, float]]
 STAGES = ((0.25, 4.0), (0.6, 2.0))  # until this share of the steps, shrink photos by this factor
 MIN_SIDE = 90  # pixels; photos are not shrunk below this
 RESIDENT_BYTES = 2**30  # More than this stays in host memory, and each photo is sent a step early.
@@ -58,20 +59,23 @@ class Target:
         weights = _row_weights(self.camera.lens, self.pixels.device).expand(self.pixels.shape[:2])
         return weights if self.mask is None else weights * self.mask
 
-    def loss(self, rgb: Float[Tensor, "3 height width"]) -> Float[Tensor, ""]:
-        return photometric_loss(rgb, self.pixels, self.weights(), wrap=self.camera.lens.panoramic)
+    def loss(self, rgb: Float[Tensor, "3 height width"], by_area: bool = True) -> Float[Tensor, ""]:
+        weights = self.weights() if by_area else self.weights() > 0
+        return photometric_loss(rgb, self.pixels, weights, wrap=self.camera.lens.panoramic)
 
 
 def schedule_targets(
-    photos: Sequence[Photo], steps: int, seed: int, device: torch.device, start: int = 0
+    photos: Sequence[Photo], steps: int, seed: int, device: torch.device, start: int = 0, stages: Stages = STAGES
 ) -> Iterator[tuple[int, Target]]:
     """Each step's photo and its number, from step `start` on. The next is already on its way to the device."""
-    return one_ahead(_targets(photos, range(start, steps), seed, device))
+    return one_ahead(_targets(photos, range(start, steps), seed, device, stages))
 
 
-def _targets(photos: Sequence[Photo], steps: range, seed: int, device: torch.device) -> Iterator[tuple[int, Target]]:
+def _targets(
+    photos: Sequence[Photo], steps: range, seed: int, device: torch.device, stages: Stages
+) -> Iterator[tuple[int, Target]]:
     def factor(step: int) -> float:
-        return next((factor for until, factor in STAGES if step < until * steps.stop), 1.0)
+        return next((factor for until, factor in stages if step < until * steps.stop), 1.0)
 
     for shrink, stage in groupby(steps, factor):
         targets = [Target.of(photo.shrunk(min(shrink, min(photo.pixels.shape[:2]) / MIN_SIDE))) for photo in photos]

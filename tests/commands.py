@@ -6,10 +6,17 @@ import json
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
-MODULES = {"ns-train": "train", "ns-eval": "eval", "ns-render": "render", "ns-export": "exporter"}
+MODULES = {
+    "ns-train": "train",
+    "ns-eval": "eval",
+    "ns-render": "render",
+    "ns-export": "exporter",
+    "ns-viewer": "viewer.run_viewer",
+}
 
 
 def call(command, *arguments):
@@ -19,9 +26,12 @@ def call(command, *arguments):
         script.entrypoint()
 
 
-def packuv(*arguments):
-    with mock.patch.object(sys, "argv", ["packuv", *map(str, arguments)]):
-        importlib.import_module("packuv_ns.cli").main()
+def _own(program, *arguments):
+    with mock.patch.object(sys, "argv", [program, *map(str, arguments)]):
+        importlib.import_module(f"{program}_ns.cli").main()
+
+
+packuv, padgs = partial(_own, "packuv"), partial(_own, "padgs")
 
 
 def spawn(command, *arguments, cwd, **environment):

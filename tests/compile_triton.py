@@ -16,6 +16,7 @@ from packuv_ns.core.quantizer import Quantizer
 from packuv_ns.core.regularizers import regularizers
 from padgs_ns.core.anchors import FEATURES, new_anchors
 from padgs_ns.core.decoder import Decoder
+from padgs_ns.core.restraints import restrain
 from splatcore.backend import ACTIVE
 from splatcore.gaussians import Gaussians
 from splatcore.loss import photometric_loss
@@ -46,6 +47,7 @@ def call_every_kernel():
     quantizer = Quantizer.around([posed(PINHOLE, 0)], torch.ones(5, 3), 1.0, 0)
     quantizer.decode(quantizer.encode(random_rows(20, 0)))
     regularizers(random_rows(20, 0).requires_grad_(), 1.0).backward()
+    restrain(torch.zeros(20, 14), Gaussians(random_rows(20, 0)), posed(PANORAMA, 0), torch.ones(20).bool(), 1)
     anchors = new_anchors(torch.ones(5, 3), torch.ones(5), torch.ones(5, FEATURES))
     Decoder(0.9, np.eye(3), 1.0)(anchors["position"], anchors.values, np.zeros(3)).gaussians.rows.sum().backward()
 

@@ -13,7 +13,7 @@ from packuv_ns.core import clip
 from packuv_ns.core.plan import Plan as VideoPlan
 from packuv_ns.core.scene_file import SceneFile
 from packuv_ns.core.sequence import SequenceFit
-from padgs_ns.core.fit import ScaffoldFit
+from padgs_ns.core.fit import PanoramaFit
 from padgs_ns.core.plan import Plan as PanoramaPlan
 from splatcore import backend
 from splatcore.cpu.backend import BACKEND as NUMBA
@@ -44,7 +44,7 @@ def video_fit(rig, path, device, downscale=2):
 
 def panorama_fit(room, path, device, downscale=4):
     capture = read_capture(room, downscale)
-    return ScaffoldFit([view.photo() for view in capture.views[:5]], capture.points, PanoramaPlan(60), device)
+    return PanoramaFit([view.photo for view in capture.views[:5]], capture.points, PanoramaPlan(60), device)
 
 
 both_methods = pytest.mark.parametrize(("start", "capture"), [(video_fit, "rig"), (panorama_fit, "room")])

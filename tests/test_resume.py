@@ -71,7 +71,7 @@ def test_ctrl_c_and_sigterm_stop_cleanly_and_the_printed_command_resumes(
     method, captures, unbroken, tmp_path, monkeypatch, capsys
 ):
     numbers, run = [signal.SIGINT, signal.SIGTERM, signal.SIGINT], run_folder(method, captures, tmp_path)
-    steps = (21, 62, 215) if method == "packuv" else (21, 62, 100)
+    steps = (21, 62, 215) if method == "packuv" else (21, 112, 130)  # Growing, averaging and baking.
     at_steps(monkeypatch, steps, lambda loss: signal.raise_signal(numbers.pop()) or loss)
     with pytest.raises(SystemExit, match="130"):
         train(method, captures[method], tmp_path, *OPTIONS[method])

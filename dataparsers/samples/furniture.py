@@ -9,6 +9,7 @@ from dataparsers.samples.shapes import Paint, ball, box, rod
 HALF_WIDTH, HALF_DEPTH, HEIGHT = 3.0, 2.0, 2.8
 FRONT = -3.2  # the wall behind the rig's cameras
 WALL = 0.1
+CLOUDS, SKY = 400.0, 4000.0  # how high and how wide
 
 OAK = Paint("a8703f", "e3b87f", tile=(0.7, 0.14, 1))
 WALNUT = Paint("5a3722", "8d5c38", swirl=0.1)
@@ -21,14 +22,15 @@ CLAY = Paint("b85a35", "e8a070", swirl=0.08)
 BOOKS = Paint("1f4068", "f2c572", tile=(0.06, 0.5, 0.5))
 SEA = Paint("16537e", "a8e0e8", swirl=0.25)
 SUNSET = Paint("8c2f5c", "ffcb69", swirl=0.2)
+HEAVEN = Paint("4f8fdc", "ffffff", swirl=150)
 RUG = Paint("23446b", "7fa8c4", tile=(0.13, 0.13, 1))
 
 
-def furnished_room() -> list[np.ndarray]:
+def furnished_room(roof: bool = True) -> list[np.ndarray]:
     x, y, z = HALF_WIDTH, HALF_DEPTH, HEIGHT
     return [
         box((-x, FRONT, -WALL), (x, y, 0), OAK),
-        box((-x, FRONT, z), (x, y, z + WALL), PLASTER),
+        box((-x, FRONT, z), (x, y, z + WALL), PLASTER) if roof else box((-SKY, -SKY, CLOUDS), (SKY, SKY, SKY), HEAVEN),
         box((-x, y, -WALL), (x, y + WALL, z + WALL), BRICK),
         box((-x, FRONT - WALL, -WALL), (x, FRONT, z + WALL), CREAM),
         box((-x - WALL, FRONT - WALL, -WALL), (-x, y + WALL, z + WALL), SAGE),

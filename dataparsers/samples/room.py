@@ -10,7 +10,7 @@ import tyro
 from jaxtyping import Float
 from PIL import Image
 
-from dataparsers.samples.furniture import HEIGHT, WALNUT, furnished_room
+from dataparsers.samples.furniture import CLOUDS, HEIGHT, WALNUT, furnished_room
 from dataparsers.samples.output import aimed, create_folder, for_each_camera, held_out, write_calibration
 from dataparsers.samples.shapes import Paint, rod
 from dataparsers.samples.tracer import Exposure, to_bytes
@@ -27,7 +27,9 @@ CORAL = Paint("d9382c", "ffb199", swirl=0.1)
 TEAL = Paint("0d5257", "3aa6a0", swirl=0.1)
 
 
-def write_room(out: tyro.conf.Positional[Path], *, views: int = 14, width: int = 512, seed: int = 0) -> None:
+def write_room(
+    out: tyro.conf.Positional[Path], *, views: int = 14, width: int = 512, seed: int = 0, roof: bool = True
+) -> None:
     """Write panoramas from a loop through a room, with poses and sparse points.
 
     Args:
@@ -35,6 +37,7 @@ def write_room(out: tyro.conf.Positional[Path], *, views: int = 14, width: int =
         views: How many panoramas, two of which are held out.
         width: In pixels; even. The height is half of it.
         seed: Chooses the textures, the headings and the points.
+        roof: Without it there is a sky, which has no points.
     """
     if width < 2 or width % 2 or seed < 0:
         raise InputError(f"a room needs an even width and a seed of 0 or more, not {width} and {seed}")
@@ -47,7 +50,7 @@ def write_room(out: tyro.conf.Positional[Path], *, views: int = 14, width: int =
         angle = math.tau * index / views
         x, y, z = LOOP_RADIUS * math.cos(angle), LOOP_RADIUS * math.sin(angle), EYE_HEIGHT + BOB * math.sin(3 * angle)
         loop[f"images/pano{index:02d}.png"] = aimed(lens, (x, y, z), (x + math.sin(turn), y + math.cos(turn), z))
-    shapes = furnished_room() + wheel(2.5, BRASS) + wheel(0.3, CORAL) + ladder()
+    shapes = room_shapes(roof)
     streams = dict(zip(loop, random.spawn(views), strict=True))
 
     def photograph(file: str, camera: Camera) -> Float[np.ndarray, "n 6"]:
@@ -58,6 +61,10 @@ def write_room(out: tyro.conf.Positional[Path], *, views: int = 14, width: int =
     clouds = for_each_camera(photograph, loop)
     write_points(out / "points.ply", np.concatenate([cloud for index, cloud in enumerate(clouds) if index not in test]))
     write_calibration(out, loop, test, ply_file_path="points.ply")
+
+
+def room_shapes(roof: bool = True) -> list[np.ndarray]:
+    return furnished_room(roof) + wheel(2.5, BRASS) + wheel(0.3, CORAL) + ladder()
 
 
 def wheel(height: float, paint: Paint) -> list[np.ndarray]:
@@ -83,7 +90,7 @@ def surface_points(exposure: Exposure, count: int, random: np.random.Generator) 
         random.integers(columns, size=count),
     )
     positions = exposure.origin + exposure.rays[chosen] * exposure.distances[chosen][:, None]
-    return np.hstack([random.normal(positions, POINT_NOISE), exposure.colours[chosen]])
+    return np.hstack([random.normal(positions, POINT_NOISE), exposure.colours[chosen]])[positions[:, 2] < CLOUDS / 2]
 
 
 def write_points(path: Path, rows: Float[np.ndarray, "n 6"]) -> None:

@@ -6,10 +6,10 @@ from typing import Literal
 import cv2
 from rich.progress import track
 
-from packuv_ns.commands.output import refuse_existing, staged
 from packuv_ns.core.scene_file import SceneFile
 from packuv_ns.core.video.forms import plain_size, to_plain
 from splatcore.frames import select_frames
+from splatcore.output import refuse_existing, staged
 from splatcore.splat_files import SUFFIXES, write_splats
 
 DIGITS = 5

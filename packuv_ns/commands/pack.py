@@ -9,13 +9,13 @@ from rich.progress import track
 from tyro.conf import arg
 
 from dataparsers.formats.files import entries, natural_order
-from packuv_ns.commands.output import refuse_existing, staged
 from packuv_ns.core.importing import Survey, packed
 from packuv_ns.core.video.codecs import DEFAULT_CODEC, CodecName
 from packuv_ns.core.video.header import MAX_FPS, MIN_FPS
 from packuv_ns.core.video.writer import SceneWriter, sidecar
 from splatcore.errors import InputError
 from splatcore.gaussians import Gaussians
+from splatcore.output import refuse_existing, staged
 from splatcore.splat_files import read_splats
 
 

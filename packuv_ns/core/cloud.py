@@ -7,14 +7,13 @@ from torch import Tensor
 from packuv_ns.core.atlas import Packing
 from packuv_ns.core.max_k import NO_SLOT, allocate
 from packuv_ns.core.quantizer import POSITION_CODES
-from splatcore.densify import split, urgency
+from splatcore.densify import USAGE, add_usage, most_urgent, split, urgency
 from splatcore.gaussians import MEANS, Gaussians
 from splatcore.rasterizer import Usage
 from splatcore.table import RowTable
 
 MIN_OPACITY = 0.02
 MIN_PRESENCE = 0.3  # pixels, summed over the cameras
-USAGE = ("pull", "coverage", "views")
 
 
 class Cloud:
@@ -49,19 +48,16 @@ class Cloud:
 
     def learn(self, gradient: Float[Tensor, "n columns"], usage: Usage, rates: Float[Tensor, "columns"]) -> None:
         """One step for the Gaussians that the view showed, from the gradient at `gaussians()`."""
-        table, seen = self.table, usage.seen
-        table.adam_step(gradient, rates, seen)
+        self.table.adam_step(gradient, rates, usage.seen)
         self._quantize()
-        table["pull"].add_(usage.pull)
-        table["coverage"].add_(usage.coverage)
-        table["views"].add_(seen)
+        add_usage(self.table, usage)
         self.steps += 1
 
     def grow(self, count: int) -> None:
         """Split the `count` Gaussians that the loss pulls hardest. One half inherits the parent's slot."""
         table = self.table
         score = urgency(table["pull"], table["coverage"], table["views"])
-        chosen = score.topk(max(0, min(count, int((score > 0).sum())))).indices
+        chosen = most_urgent(score, count)
         children = self.rows(self.packing, split(Gaussians(table.values[chosen])))
         children["slot"][: len(chosen)] = table["slot"][chosen]
         unsplit = torch.ones_like(score, dtype=torch.bool).index_fill_(0, chosen, False)

@@ -10,7 +10,6 @@ from packuv_ns.core.cloud import Cloud
 from packuv_ns.core.max_k import NO_SLOT
 from packuv_ns.core.plan import Plan
 from packuv_ns.core.quantizer import Quantizer
-from packuv_ns.core.rates import Rates
 from packuv_ns.core.scene import Scene
 from packuv_ns.core.uv_grid import UVGrid
 from splatcore.backend import ACTIVE
@@ -18,6 +17,7 @@ from splatcore.errors import InputError
 from splatcore.exposure import Exposure
 from splatcore.gaussians import Gaussians
 from splatcore.photo import Photo, Points
+from splatcore.rates import Rates
 from splatcore.schedule import decayed, growth_rounds
 from splatcore.seeding import seed
 from splatcore.targets import schedule_targets

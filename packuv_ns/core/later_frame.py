@@ -8,12 +8,12 @@ from torch import Tensor
 from packuv_ns.core.doubts import doubted, note_unfinished
 from packuv_ns.core.motion import Motion
 from packuv_ns.core.plan import KEYFRAME_EFFORT, Plan
-from packuv_ns.core.rates import Rates
 from packuv_ns.core.scene import Scene
 from packuv_ns.core.spawn import spawn
 from packuv_ns.core.survey import Survey
 from packuv_ns.core.tracking import label_and_move
 from packuv_ns.core.trails import trails
+from splatcore.rates import Rates
 from splatcore.schedule import shuffled
 from splatcore.targets import Target
 

@@ -1,23 +1,29 @@
 """Everything that fitting changes, and one step of it."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import numpy as np
 import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
 
 from packuv_ns.core.atlas import Packing
 from packuv_ns.core.backdrop import Backdrop
+from packuv_ns.core.clip import Clip
 from packuv_ns.core.cloud import MIN_PRESENCE, Cloud
 from packuv_ns.core.depth import depth_loss
 from packuv_ns.core.plan import Plan
 from packuv_ns.core.quantizer import Quantizer
 from packuv_ns.core.regularizers import regularizers
 from packuv_ns.core.uv_grid import UVGrid
+from packuv_ns.core.video.header import Header, Viewpoint
 from packuv_ns.core.video.texels import Texels
 from splatcore.exposure import Exposure, expose
 from splatcore.gaussians import Gaussians
+from splatcore.photo import Photo
 from splatcore.projection import project
 from splatcore.rasterizer import Usage, rasterize
 from splatcore.storage import require_finite
@@ -107,6 +113,17 @@ class Scene:
         dynamic, table = len(cloud), self.frozen.extended(cloud.table)
         cloud.table, self.frozen = table.select(table["slot"].argsort(stable=True)), table.emptied()
         return dynamic
+
+    def header(self, clip: Clip, photos: Sequence[Photo]) -> Header:
+        """Its viewpoint is that of the camera nearest to the middle of the rig."""
+        middle = self.cloud.packing.quantizer.origin
+        camera = min((photo.camera for photo in photos), key=lambda camera: math.dist(camera.centre, middle))
+        header = self.cloud.packing.header(self.capacity, clip.fps, clip.frames.start, self.near)
+        fov = 2 * math.atan(camera.lens.height / 2 / camera.lens.fy)
+        # In single precision, so that a resumed run on another machine makes the same header.
+        centre, forward = np.array([camera.centre, camera.forward], np.float32).tolist()
+        header.viewpoint = Viewpoint(centre, forward, float(np.float32(fov)))
+        return header
 
     def texels(self) -> Texels:
         """Of a finished frame."""

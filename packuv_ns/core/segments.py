@@ -74,9 +74,7 @@ class Job:
 
     @contextmanager
     def recording(self, path: Path, tracker: Tracker) -> Iterator[Recorder]:
-        scene, clip = tracker.scene, self.clip
-        header = scene.cloud.packing.header(scene.capacity, clip.fps, clip.frames.start, scene.near)
-        recorder = Recorder(path, header, self.codec)
+        clip, recorder = self.clip, Recorder(path, tracker.scene.header(self.clip, tracker.photos), self.codec)
         with recorder.writer:
             yield recorder
         last = recorder.reports[-1].index

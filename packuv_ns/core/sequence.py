@@ -46,8 +46,7 @@ class SequenceFit:
             self._digest, self.scene = digest(self._photos), seed_scene(self._photos, clip.points, plan, device)
         else:
             self._restore(resume[0], device)
-        header = self.scene.cloud.packing.header(self.scene.capacity, clip.fps, first, self.scene.near)
-        self._recorder = Recorder(path, header, codec)
+        self._recorder = Recorder(path, self.scene.header(clip, self._photos), codec)
         if resume and self.tracker:
             self._recorder.take_over(resume[1], self.tracker.last.index + 1 - first, self.tracker.last.texels)
         self._recorder.publish()

@@ -11,24 +11,25 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from jaxtyping import Float
+from scipy.spatial.transform import Rotation
 from torch import Tensor, nn
 
 from padgs_ns.core.anchors import FEATURES, OFFSETS, WIDTHS
 from padgs_ns.core.distortion import distortion
 from padgs_ns.core.modulation import modulate
 from splatcore.backend import upload
-from splatcore.columns import Columns, map_rows
+from splatcore.columns import Columns, cross, dot, map_rows
 from splatcore.gaussians import Gaussians, row_width
 from splatcore.sh import SH_0
 
-HIDDEN = 32
+HIDDEN = 64
 VIEW_INPUTS = 5
 MIN_OPACITY = 1e-6  # stands for "closed": tanh was not positive
 
 
-def _mlp(outputs: int) -> nn.Sequential:
+def _mlp(hidden: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(
-        nn.Linear(FEATURES + VIEW_INPUTS, HIDDEN), nn.ReLU(inplace=True), nn.Linear(HIDDEN, outputs * OFFSETS)
+        nn.Linear(FEATURES + VIEW_INPUTS, hidden), nn.ReLU(inplace=True), nn.Linear(hidden, outputs * OFFSETS)
     )
 
 
@@ -41,30 +42,42 @@ class Decoded:
 
 
 class Decoder(nn.Module):
-    """`axes` and `distance` make its inputs independent of the world's orientation and units."""
+    """`axes` and `distance` make its inputs independent of the world's axes and units, and `turn` its outputs."""
 
     axes: Float[Tensor, "3 3"]
-    distance: Float[Tensor, ""]
+    distance: float
+    turn: Rotation
+    """From the frame of the offsets and the covariances to the world."""
 
-    def __init__(self, tau: float, axes: Float[np.ndarray, "3 3"], distance: float) -> None:
+    def __init__(self, tau: float, axes: Float[np.ndarray, "3 3"], distance: float, hidden: int = HIDDEN) -> None:
         super().__init__()
-        self.tau = tau
-        self.opacity, self.colour, self.covariance = _mlp(1), _mlp(3), _mlp(7)
+        self.tau, self.distance, self.turn = tau, distance, Rotation.from_matrix(axes.T)
+        self.opacity, self.colour, self.covariance = (_mlp(hidden, outputs) for outputs in (1, 3, 7))
         self.register_buffer("axes", torch.tensor(axes, dtype=torch.float32))
-        self.register_buffer("distance", torch.tensor(distance, dtype=torch.float32))
 
     def forward(
-        self, positions: Float[Tensor, "n 3"], values: Float[Tensor, "n 68"], viewpoint: Float[np.ndarray, "3"]
+        self,
+        positions: Float[Tensor, "n 3"],
+        values: Float[Tensor, "n 68"],
+        viewpoint: Float[np.ndarray, "3"],
+        up: Float[np.ndarray, "3"] | None = None,
+        tau: float | None = None,
     ) -> Decoded:
-        offset = (positions - upload(viewpoint, positions)) @ self.axes.T
+        """Latitude is measured from `up`, or else from the last of the axes. `tau` stands in for the decoder's own."""
+        offset = positions - upload(viewpoint, positions)
         distance = offset.norm(dim=1, keepdim=True).clamp(min=1e-30)
         direction = offset / distance
-        omega = distortion(direction)[:, None]
+        omega = distortion(direction, self.axes[2] if up is None else upload(up, positions))[:, None]
         feature, shape = values.split(WIDTHS, 1)
-        view = torch.cat([omega, distance / (distance + self.distance), direction], 1)
+        view = torch.cat([omega, distance / (distance + self.distance), direction @ self.axes.T], 1)
         inputs = torch.cat([feature, view], 1)
         heads = (self.opacity(inputs), self.colour(inputs), self.covariance(inputs))
-        rows, opacity = map_rows(_activate, torch.cat([positions, omega], 1), shape, *heads, uniforms=[self.tau])
+        uniforms = [
+            self.tau if tau is None else tau,
+            *self.turn.as_quat(scalar_first=True),
+            *self.turn.as_matrix().flat,
+        ]
+        rows, opacity = map_rows(_activate, torch.cat([positions, omega], 1), shape, *heads, uniforms=uniforms)
         return Decoded(Gaussians(rows.view(-1, row_width(0))), opacity)
 
 
@@ -73,13 +86,19 @@ def _activate(
 ) -> list[Columns]:
     *position, omega = anchor
     scaling, log_bound = [log.exp() for log in shape[-6:-3]], shape[-3:]
+    tau, (a, *axis), turn = uniforms[0], uniforms[1:5], [uniforms[row : row + 3] for row in (5, 8, 11)]
     rows: list[Tensor] = []
     opacities = [value.tanh().clamp(min=0) for value in opacity]
     for k in range(OFFSETS):
         size, (w, *xyz) = covariance[7 * k : 7 * k + 3], covariance[7 * k + 3 : 7 * k + 7]
-        shown = modulate(opacities[k], omega, uniforms[0]).clamp(MIN_OPACITY, 1 - MIN_OPACITY)
-        rows += [x + scale * p for x, scale, p in zip(position, scaling, shape[3 * k : 3 * k + 3], strict=True)]
+        shown = modulate(opacities[k], omega, tau).clamp(MIN_OPACITY, 1 - MIN_OPACITY)
+        offset = [scale * p for scale, p in zip(scaling, shape[3 * k : 3 * k + 3], strict=True)]
+        rows += [x + dot(row, offset) for x, row in zip(position, turn, strict=True)]
         rows += [bound + (value.sigmoid() + 1e-6).log() for bound, value in zip(log_bound, size, strict=True)]
-        rows += [w, *xyz, (shown / (1 - shown)).log()]
+        rows += [
+            a * w - dot(axis, xyz),
+            *(a * v + w * u + c for u, v, c in zip(axis, xyz, cross(axis, xyz), strict=True)),
+        ]
+        rows += [(shown / (1 - shown)).log()]
         rows += [(value.sigmoid() - 0.5) / SH_0 for value in colour[3 * k : 3 * k + 3]]
     return [rows, opacities]

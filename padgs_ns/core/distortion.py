@@ -2,13 +2,13 @@
 
 Latitude is measured from one up vector, taken from the training cameras, and not from the viewing
 camera's own axis. For level panoramas that is the paper's Ω, and a pinhole camera that looks
-around does not change what it sees.
+around does not change what it sees. `--effort paper` gives each panorama its own axis instead.
 """
 
 from jaxtyping import Float
 from torch import Tensor
 
 
-def distortion(directions: Float[Tensor, "n 3"]) -> Float[Tensor, "n"]:
-    """Ω along unit directions whose last component points up."""
-    return directions[:, 2].square()
+def distortion(directions: Float[Tensor, "... 3"], up: Float[Tensor, "3"]) -> Float[Tensor, "..."]:
+    """Ω along unit directions."""
+    return (directions @ up).square()

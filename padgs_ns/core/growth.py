@@ -1,12 +1,15 @@
 """Growing anchors where the loss pulls hardest on their Gaussians, and pruning those that stay closed."""
 
+from dataclasses import dataclass
+
 import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from padgs_ns.core.anchors import FEATURE, FEATURES, OFFSETS, STATISTICS, new_anchors
 from padgs_ns.core.decoder import Decoded
-from splatcore.densify import urgency
+from splatcore.densify import most_urgent, urgency
+from splatcore.neighbours import nearest_points
 from splatcore.rasterizer import Usage
 from splatcore.table import RowTable
 
@@ -14,6 +17,29 @@ LEVELS = (4, 2, 1)  # cell sizes, in voxels
 MIN_OPACITY = 0.01  # an anchor's mean sum of unmodulated opacities
 MIN_COVERAGE = 0.05  # pixels a view
 CANDIDATES = 6  # Gaussians considered for each new anchor
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Voxels along the cameras' own axes. Given an `angle`, they double in size with each doubling of distance."""
+
+    axes: Float[Tensor, "3 3"]
+    centres: Float[Tensor, "cameras 3"]
+    voxel: float
+    angle: float | None = None
+    """About how many radians a voxel takes up, seen from the nearest camera."""
+
+    def sizes(self, points: Float[Tensor, "n 3"]) -> Float[Tensor, "n"]:
+        if self.angle is None:
+            return points.new_full((len(points),), self.voxel)
+        distance = (points - self.centres[nearest_points(self.centres, points, 1)[:, 0]]).norm(dim=1)
+        return self.voxel * (self.angle * distance / self.voxel).log2().round().clamp(-3, 12).exp2()
+
+    def cells(self, points: Float[Tensor, "n 3"], sizes: Float[Tensor, "n"]) -> Int[Tensor, "n"]:
+        """A number for each point's cell."""
+        places = ((points - self.centres[0]) @ self.axes.T / sizes[:, None]).round().long() % 2**19
+        octave = (sizes / self.voxel).log2().round().long() % 2**5
+        return octave << 57 | places[:, 0] << 38 | places[:, 1] << 19 | places[:, 2]
 
 
 def observe(anchors: RowTable, decoded: Decoded, usage: Usage, seen: Bool[Tensor, "anchors"]) -> None:
@@ -24,42 +50,35 @@ def observe(anchors: RowTable, decoded: Decoded, usage: Usage, seen: Bool[Tensor
     anchors["views"].add_(seen)
 
 
-def _free_cells(
-    taken: Float[Tensor, "m 3"], wanted: Float[Tensor, "n 3"], size: float
-) -> tuple[Bool[Tensor, "n"], Int[Tensor, "n"]]:
-    """Whether each wanted point's cell is empty, and a number for that cell."""
-    cells = (torch.cat([taken, wanted]) / size).round().long() % 2**21
-    numbers = (cells[:, 0] << 42 | cells[:, 1] << 21 | cells[:, 2]).unique(return_inverse=True)[1]
-    return ~torch.isin(numbers[len(taken) :], numbers[: len(taken)]), numbers[len(taken) :]
+def sprout(
+    taken: RowTable, means: Float[Tensor, "n 3"], features: Float[Tensor, "n 32"], grid: Grid, level: int, room: int
+) -> RowTable:
+    """`taken`, and an anchor in each empty cell that holds some of these Gaussians, the first ones first.
 
-
-def regrow(anchors: RowTable, means: Float[Tensor, "gaussians 3"], voxel: float, goal: int) -> RowTable:
-    """Prune, then grow toward `goal` anchors, coarse cells first.
-
-    A new anchor goes in an empty cell that holds hard-pulled Gaussians. It takes the element-wise
-    maximum of their anchors' features, and the cell's size as its scale.
+    It takes the element-wise maximum of their anchors' features, and the cell's size as its scale.
     """
+    points = torch.cat([taken["position"], means])
+    sizes = level * grid.sizes(points)
+    occupied, wanted = grid.cells(points, sizes).split([len(taken), len(means)])
+    free = (~torch.isin(wanted, occupied)).nonzero()[:, 0]
+    cells, cell = wanted[free].unique(return_inverse=True)
+    leader = cell.new_empty(len(cells)).scatter_reduce_(0, cell, free, "amin", include_self=False)
+    inherited = features.new_empty(len(cells), FEATURES).scatter_reduce_(
+        0, cell[:, None].expand(-1, FEATURES), features[free], "amax", include_self=False
+    )
+    best = leader.argsort()[: max(room, 0)]
+    return taken.extended(new_anchors(means[leader[best]], sizes[len(taken) + leader[best]], inherited[best]))
+
+
+def regrow(anchors: RowTable, means: Float[Tensor, "gaussians 3"], grid: Grid, goal: int) -> RowTable:
+    """Prune, then grow toward `goal` anchors, coarse cells first."""
     score = urgency(anchors["pull"], anchors["coverage"], anchors["views"][:, None]).flatten()
-    features = anchors.values[:, FEATURE]
     used = anchors["coverage"].sum(1) > MIN_COVERAGE * anchors["views"]
     grown = anchors.select(used & (anchors["opacity"] > MIN_OPACITY * anchors["views"]))
-    for level, cells in enumerate(LEVELS):
-        room = (goal - len(grown)) // (len(LEVELS) - level)
-        if room <= 0:
-            break
-        candidates = score.topk(min(CANDIDATES * room, int((score > 0).sum()))).indices
-        free, numbers = _free_cells(grown["position"], means[candidates], cells * voxel)
-        candidates, cell = candidates[free], numbers[free].unique(return_inverse=True)[1]
-        count = int(cell.max()) + 1 if len(cell) else 0
-        leader = cell.new_empty(count).scatter_reduce_(
-            0, cell, torch.arange(len(cell), device=cell.device), "amin", include_self=False
-        )
-        inherited = features.new_empty(count, FEATURES).scatter_reduce_(
-            0, cell[:, None].expand(-1, FEATURES), features[candidates // OFFSETS], "amax", include_self=False
-        )
-        best = leader.argsort()[:room]
-        size = means.new_full((len(best),), cells * voxel)
-        grown = grown.extended(new_anchors(means[candidates[leader[best]]], size, inherited[best]))
+    for done, level in enumerate(LEVELS):
+        room = (goal - len(grown)) // (len(LEVELS) - done)
+        chosen = most_urgent(score, CANDIDATES * room)
+        grown = sprout(grown, means[chosen], anchors.values[chosen // OFFSETS, FEATURE], grid, level, room)
     for name in STATISTICS:
         grown[name].zero_()
     return grown

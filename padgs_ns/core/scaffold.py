@@ -1,4 +1,4 @@
-"""A PaD-GS scene: anchors, and the decoder that turns them into Gaussians for a viewpoint."""
+"""Anchors, and the decoder that turns them into Gaussians for a viewpoint."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from jaxtyping import Float
+from scipy.spatial.transform import Rotation
 from torch import Tensor
 
-from padgs_ns.core.decoder import Decoder
+from padgs_ns.core.decoder import Decoded, Decoder
+from splatcore.camera import Camera
 from splatcore.constants import MIN_ALPHA
 from splatcore.gaussians import Gaussians
 from splatcore.table import RowTable
@@ -18,31 +20,46 @@ from splatcore.table import RowTable
 class Scaffold:
     anchors: RowTable
     decoder: Decoder
-    near: float
+    own_axis: bool = False
+    """Whether a panorama measures latitude from its own axis, as in the paper."""
 
     def to(self, device: torch.device) -> "Scaffold":
-        return Scaffold(self.anchors.to(device), self.decoder.to(device), self.near)
+        return Scaffold(self.anchors.to(device), self.decoder.to(device), self.own_axis)
 
     def state(self, columns: Iterable[str]) -> dict[str, Tensor]:
         """With these columns of the anchors."""
-        anchors = {f"anchors.{name}": self.anchors[name] for name in columns}
-        near = {"near": torch.tensor(self.near, dtype=torch.float64)}
-        return anchors | near | self.decoder.state_dict(prefix="decoder.")
+        decoder = self.decoder
+        return {
+            **{f"anchors.{name}": self.anchors[name] for name in columns},
+            **decoder.state_dict(prefix="decoder."),
+            "decoder.distance": torch.tensor(decoder.distance, dtype=torch.float64),
+            "decoder.turn": torch.tensor(decoder.turn.as_quat()),
+            "own_axis": torch.tensor(self.own_axis),
+        }
 
     @staticmethod
     def restored(state: dict[str, Tensor], tau: float) -> "Scaffold":
         def part(prefix: str) -> dict[str, Tensor]:
             return {name.removeprefix(prefix): value for name, value in state.items() if name.startswith(prefix)}
 
-        decoder = Decoder(tau, np.eye(3), 1.0)
-        decoder.load_state_dict(part("decoder."))
-        return Scaffold(RowTable(part("anchors.")), decoder, float(state["near"]))
+        weights = part("decoder.")
+        decoder = Decoder(tau, np.eye(3), float(weights.pop("distance")), len(weights["opacity.0.bias"]))
+        # A checkpoint with no turn has its offsets in the world's frame.
+        if "turn" in weights:
+            decoder.turn = Rotation(weights.pop("turn").numpy(), normalize=False)
+        decoder.load_state_dict(weights)
+        return Scaffold(RowTable(part("anchors.")), decoder, bool(state.get("own_axis", False)))
 
-    @property
-    def distance(self) -> float:
-        return float(self.decoder.distance)
+    def up_for(self, camera: Camera) -> Float[np.ndarray, "3"] | None:
+        return camera.up if self.own_axis and camera.lens.panoramic else None
 
     @torch.no_grad()
-    def gaussians(self, viewpoint: Float[np.ndarray, "3"]) -> Gaussians:
-        decoded: Gaussians = self.decoder(self.anchors["position"], self.anchors.values, viewpoint).gaussians
+    def decode(self, camera: Camera, tau: float | None = None) -> Decoded:
+        anchors = self.anchors  # Read once: growth may replace it while the viewer renders.
+        decoded: Decoded = self.decoder(anchors["position"], anchors.values, camera.centre, self.up_for(camera), tau)
+        return decoded
+
+    def gaussians(self, camera: Camera, tau: float | None = None) -> Gaussians:
+        """Only those that can be drawn."""
+        decoded = self.decode(camera, tau).gaussians
         return Gaussians(decoded.rows[decoded.opacities > MIN_ALPHA])

@@ -11,7 +11,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from nerfstudio.cameras.camera_optimizers import CameraOptimizerConfig
@@ -26,6 +26,7 @@ from tyro.conf import Suppress
 
 from splatcore import metrics
 from splatcore.backend import ACTIVE
+from splatcore.camera import Camera
 from splatcore.choice import Rasterizer
 from splatcore.errors import InputError, plain_errors
 from splatcore.gaussians import Gaussians
@@ -33,6 +34,9 @@ from splatcore.ns.export_tab import ExportTab
 from splatcore.ns.world import ViewerWorld
 from splatcore.rasterizer import render
 from splatcore.sh import SH_0
+
+if TYPE_CHECKING:
+    from splatcore.ns.panel import Panel
 
 
 @dataclass
@@ -60,6 +64,8 @@ def _uninterrupted() -> Iterator[None]:
 
 
 class SplatModel(SplatfactoModel):
+    panel: Panel
+
     def populate_modules(self) -> None:
         self.world: ViewerWorld = self.kwargs["metadata"]["world"]
         self.camera_optimizer = CameraOptimizerConfig(mode="off").setup(num_cameras=self.num_train_data, device="cpu")
@@ -73,6 +79,9 @@ class SplatModel(SplatfactoModel):
     @abstractmethod
     def gaussians(self, camera: Cameras | None) -> Gaussians:
         """What a camera sees or, without one, what is exported."""
+
+    def camera_of(self, camera: Cameras) -> Camera:
+        return self.world.from_nerfstudio(camera)
 
     @abstractmethod
     def near_plane(self) -> float: ...
@@ -134,13 +143,13 @@ class SplatModel(SplatfactoModel):
             # `--render-nearest-camera` asks if a training camera is hidden, but along a ray that points away from it.
             return {"depth": torch.full((1, 1), torch.inf)}
         with _uninterrupted(), plain_errors():
-            return self.draw(self.gaussians(camera), camera)
+            return self.panel.outputs(camera) if self.panel.is_asking() else self.draw(self.gaussians(camera), camera)
 
     @_uninterrupted()
     @plain_errors()
     def draw(self, gaussians: Gaussians, camera: Cameras) -> dict[str, Tensor]:
         """`rgb`, `depth` and `accumulation` of those in the crop box, for one camera of any type."""
-        ours, override = self.world.from_nerfstudio(camera), renderers.BACKGROUND_COLOR_OVERRIDE
+        ours, override = self.camera_of(camera), renderers.BACKGROUND_COLOR_OVERRIDE
         if self.crop_box is not None:
             inside = self.crop_box.within(self.world.points(gaussians.means.cpu())).flatten()
             gaussians = Gaussians(gaussians.rows[inside.to(self.device)])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from splatcore.errors import InputError
 from splatcore.ns.config import SplatTrainerConfig
-from splatcore.ns.resuming import read_config
+from splatcore.ns.resuming import read_config, run_folder
 from splatcore.storage import owning
 
 
@@ -16,7 +16,7 @@ def relink(run: Path, /, data: Path | None = None) -> None:
         run: The run's folder, or its config.yml.
         data: Where its capture now is, if that has moved too. Only scoring and resuming need one.
     """
-    folder = (run.parent if run.name == "config.yml" else run).expanduser().resolve()
+    folder = run_folder(run)
     config = read_config(folder)
     if not isinstance(config, SplatTrainerConfig):
         raise InputError(f"{folder} is not a run of packuv or padgs.")

@@ -27,6 +27,11 @@ def find_run(load_dir: Path) -> Path:
     raise InputError(f"--load-dir {load_dir} is not a run's folder: it has no config.yml.")
 
 
+def run_folder(run: Path) -> Path:
+    """Given the folder, or its config.yml."""
+    return (run.parent if run.name == "config.yml" else run).expanduser().resolve()
+
+
 def read_config(run: Path) -> Any:
     try:
         return yaml.load((run / "config.yml").read_text("utf-8"), yaml.Loader)

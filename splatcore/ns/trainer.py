@@ -19,6 +19,7 @@ from nerfstudio.utils.rich_utils import CONSOLE
 from splatcore.errors import InputError, plain_errors
 from splatcore.ns.config import SplatTrainerConfig
 from splatcore.ns.resuming import STATE
+from splatcore.ns.turns import Turns
 from splatcore.signals import exit_stopped, on_stop
 from splatcore.storage import load_state, owning, save_state, write_report
 
@@ -62,6 +63,7 @@ class SplatTrainer(Trainer):
         if not torch.cuda.is_available():
             config.machine.device_type = "cpu"
         super().__init__(config, local_rank, world_size)
+        self.train_lock = Turns()
         self._held, self._signal, self._loss = ExitStack(), 0, torch.zeros(())
 
     @abstractmethod
@@ -86,7 +88,9 @@ class SplatTrainer(Trainer):
             self._held.enter_context(on_stop(self._ask_to_stop))
             self._held.callback(setattr, threading, "excepthook", threading.excepthook)
             threading.excepthook = _unless_disk
+            data = self.config.data
             super().setup(test_mode)
+            self.config.data = data
 
     def setup_optimizers(self) -> Optimizers:
         """The one call between building the pipeline and opening the viewer, where the steps are not yet counted."""
@@ -104,6 +108,7 @@ class SplatTrainer(Trainer):
         config.max_num_iterations = self._start_step + self.fit.total_steps + self.SPARE_STEPS
         self.save_checkpoint(self.step)
         CONSOLE.print(f"{self.pipeline.choice.describe()} Effort {config.effort}: {self.fit.describe()}.", markup=False)
+        config.data = None  # While the viewer opens: it would save its camera paths there.
         return Optimizers({}, {})
 
     def _load_checkpoint(self) -> None:

@@ -29,19 +29,20 @@ def _open(source: str | Path) -> Any:
 
 
 class Container:
-    def __init__(self, source: str | Path) -> None:
+    def __init__(self, source: str | Path, length: int | None = None) -> None:
+        """An unfinished file is read through to count its frames, unless its writer gives the `length`."""
         self.source = source
         try:
             self._file = _open(source)
             try:
-                self._read_headers()
+                self._read_headers(length)
             except BaseException:
                 self._file.close()
                 raise
         except (av.FFmpegError, OSError, ValueError) as error:
             raise InputError(f"{source} cannot be opened: {getattr(error, 'strerror', None) or error}.") from None
 
-    def _read_headers(self) -> None:
+    def _read_headers(self, known: int | None) -> None:
         start, self.size = self._file.read(128), self._file.seek(0, io.SEEK_END)
         if not start.startswith(_EBML):
             raise ValueError("it is not a Matroska file, so it is a plain video or no video at all")
@@ -65,6 +66,8 @@ class Container:
             self.length = round((self._container.duration or 0) / av.time_base * self.header.rate)
             if not 0 <= self.length < self.size:
                 raise ValueError(f"it claims {self.length} frames in {self.size} bytes")
+        elif known is not None:
+            self.length = known
         else:
             self.length = max((index + 1 for index, _ in self.packets()), default=0)
 

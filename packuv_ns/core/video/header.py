@@ -53,6 +53,13 @@ class Grid(Struct):
             )
 
 
+class Viewpoint(Struct):
+    centre: Vector
+    forward: Vector
+    fov: Annotated[float, Meta(gt=0, lt=math.pi)]
+    """From top to bottom, in radians."""
+
+
 class Header(Struct, omit_defaults=True):
     version: Annotated[int, Meta(ge=1)]
     fps: Annotated[float, Meta(ge=MIN_FPS, le=MAX_FPS)]
@@ -64,6 +71,8 @@ class Header(Struct, omit_defaults=True):
     """The most Gaussians that a frame may have."""
     seek_interval: Annotated[int, Meta(ge=1, le=MAX_SEEK_INTERVAL)] = 1
     loss: Annotated[float, Meta(ge=0)] = 0
+    viewpoint: Viewpoint | None = None
+    """Where a player starts."""
 
     def __post_init__(self) -> None:
         if self.version > PLAIN and (self.capacity is None or self.capacity > self.slots):

@@ -9,8 +9,6 @@ from torch import Tensor
 from splatcore.gaussians import BASE_COLOUR, LOG_SCALES, LOGIT, MEANS, QUATS, VIEW_COLOUR
 from splatcore.schedule import decayed
 
-VIEW_COLOUR_SHARE = 0.05
-
 
 @dataclass(frozen=True)
 class Rates:
@@ -22,11 +20,13 @@ class Rates:
     colour: float
     final_share: float
     """What is left of the other rates at the last step. They fall over the second half."""
+    view_share: float = 0.05
+    """Of the colour's rate, for the higher harmonics."""
 
     def at(self, progress: float, distance: float, columns: int) -> Float[Tensor, "columns"]:
         rates = torch.empty(columns)
         rates[LOG_SCALES], rates[QUATS], rates[LOGIT] = self.scale, self.rotation, self.opacity
-        rates[BASE_COLOUR], rates[VIEW_COLOUR] = self.colour, self.colour * VIEW_COLOUR_SHARE
+        rates[BASE_COLOUR], rates[VIEW_COLOUR] = self.colour, self.colour * self.view_share
         rates *= decayed(1, self.final_share, max(0, 2 * progress - 1))
         rates[MEANS] = decayed(*self.position, progress) * distance
         return rates

@@ -21,7 +21,7 @@ def staged(folder: Path) -> Iterator[Path]:
     """A hidden folder whose files move into `folder` if all goes well."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".packuv-", dir=folder) as staging:
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as staging:
             yield Path(staging)
             for file in Path(staging).iterdir():
                 file.rename(folder / file.name)

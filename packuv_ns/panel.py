@@ -1,0 +1,86 @@
+"""PackUV's tab in nerfstudio's viewer."""
+
+from collections.abc import Hashable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from nerfstudio.cameras.cameras import Cameras
+from torch import Tensor
+from viser import GuiApi
+
+from packuv_ns.core.flow import dis_flow
+from packuv_ns.core.motion import FLOW_PIXELS, MotionDetector
+from packuv_ns.moments import frame_at
+from packuv_ns.viewer.pictures import DYNAMIC, TINTS
+from packuv_ns.viewer.playback import Playback
+from packuv_ns.viewer.reel import LiveReel, Moment, Reel
+from packuv_ns.viewer.sections import atlas_section, history_section
+from splatcore.metrics import Image
+from splatcore.ns.panel import Outputs, Panel
+from splatcore.viewer.board import Board
+
+
+class PackUVPanel(Panel):
+    title = "PackUV"
+
+    def _setup(self, viewer: Any) -> None:
+        self._reel: Reel = self.model.reel
+        super()._setup(viewer)
+        viewer.control_panel._time_enabled = False  # Its steps of 0.01 cannot reach every frame.
+        viewer.control_panel.update_control_panel()
+
+    def build(self, gui: GuiApi, board: Board) -> None:
+        tab = gui._get_container_id()
+        gui._set_container_id("root")  # Above the tabs, where it is always at hand.
+        self._playback = playback = Playback(self.viser_server, board, self._reel, self.rerender)
+        gui._set_container_id(tab)
+        atlas_section(gui, board, self._reel, self._key, self._locked_moment)
+        with gui.add_folder("Motion"):
+            camera = gui.add_dropdown("Camera", [view.name for view in self.record.views("train")])
+            board.picture(
+                "Motion mask",
+                lambda: (camera.value, playback.playing or playback.frame),
+                lambda: self._motion(camera.value, playback.frame),
+            )
+        history_section(gui, board, self._reel)
+
+    def _key(self) -> Hashable:
+        return self._playback.frame, self._playback.following and self.viewer.step
+
+    def _moment(self) -> Moment:
+        if isinstance(self._reel, LiveReel) and self._playback.following:
+            return self._reel.in_hand()
+        return self._reel.moment(self._playback.frame)
+
+    def _locked_moment(self) -> Moment:
+        with self.lock:
+            return self._moment()
+
+    def outputs(self, camera: Cameras) -> Outputs:
+        if self.viewer.render_tab_state.preview_render and (ready := self._reel.ready):
+            moment = self._reel.moment(min(frame_at(camera.times.item(), self._reel.frames), ready[-1]))
+            gaussians = moment.gaussians
+        else:
+            moment = self._moment()
+            # Without --uv-fitting, the frame in hand has no slots.
+            gaussians = self.model.live.gaussians() if self._playback.following else moment.gaussians
+
+        def tinted(name: str) -> Tensor:
+            return self.model.draw(TINTS[name](moment), camera)["rgb"]
+
+        return self.with_extras(
+            self.model.draw(gaussians, camera), {name: partial(tinted, name) for name in TINTS}, "rgb"
+        )
+
+    def _motion(self, name: str, frame: int) -> Image | str:
+        """Found again from the frame and the one before."""
+        photos = self.photos(name, [max(frame - 1, self._reel.frames[0]), frame], FLOW_PIXELS)
+        if photos is None:
+            return "The motion mask needs the capture."
+        mask = MotionDetector(photos[0], dis_flow, torch.device("cpu")).advance(photos[1]).mask
+        picture = photos[1].pixels // 2
+        if mask is not None:
+            picture[mask.numpy()] += (127 * np.array(DYNAMIC)).astype(np.uint8)
+        return picture

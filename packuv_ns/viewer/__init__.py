@@ -1,0 +1,1 @@
+"""What nerfstudio's viewer and `packuv play` show of a scene."""

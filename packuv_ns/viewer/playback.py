@@ -1,0 +1,100 @@
+"""The frame slider, and playing."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from viser import GuiEvent, Icon, ViserServer
+from viser._messages import GuiUpdateMessage
+
+from packuv_ns.viewer.reel import Reel
+from splatcore.viewer.board import Board
+
+SPEEDS = {"⅛×": 0.125, "¼×": 0.25, "½×": 0.5, "1×": 1.0, "2×": 2.0, "4×": 4.0}
+MAX_MARKS = 60
+
+
+class Playback:
+    """It keeps to the clock, so frames that there is no time to draw are skipped."""
+
+    def __init__(self, server: ViserServer, board: Board, reel: Reel, changed: Callable[[], object]) -> None:
+        self._server, self._reel, self._changed = server, reel, changed
+        self._playing: threading.Event | None = None
+        gui, frames = server.gui, reel.frames
+        self._follow = gui.add_checkbox("Follow the fit", reel.live, visible=reel.live, order=-4)
+        hint = "Dots mark keyframes."
+        self._slider = gui.add_slider(
+            "Frame", frames[0], max(frames[-1], frames[0] + 1), 1, frames[0], hint=hint, order=-3
+        )
+        self._speed = gui.add_dropdown("Speed", tuple(SPEEDS), "1×", order=-2)
+        self._play = gui.add_button("Play", icon=Icon.PLAYER_PLAY_FILLED, order=-1)
+        self._pause = gui.add_button("Pause", icon=Icon.PLAYER_PAUSE_FILLED, visible=False, order=-1)
+        self._play.on_click(lambda _: self.play())
+        self._pause.on_click(lambda _: self.pause())
+        self._slider.on_update(self._moved)
+        self._follow.on_update(self._followed)
+        board.watch(lambda: len(reel.reports), self._mark)
+        board.watch(lambda: self.following and self.frame, self._keep_up)
+
+    @property
+    def following(self) -> bool:
+        return self._reel.live and (self._follow.value or not self._reel.ready)
+
+    @property
+    def playing(self) -> bool:
+        return self._playing is not None
+
+    @property
+    def frame(self) -> int:
+        """While following, the one that is being fitted."""
+        frames, ready = self._reel.frames, self._reel.ready
+        if self.following:
+            return min(ready.stop, frames[-1])
+        return min(max(int(self._slider.value), ready[0]), ready[-1])
+
+    def play(self) -> None:
+        self.pause()
+        self._playing = stop = threading.Event()
+        self._follow.value, self._play.visible, self._pause.visible = False, False, True
+        threading.Thread(target=self._run, args=(stop,), daemon=True).start()
+
+    def pause(self) -> None:
+        if self._playing is not None:
+            self._playing.set()
+        self._playing, self._play.visible, self._pause.visible = None, True, False
+
+    def _run(self, stop: threading.Event) -> None:
+        reel, last = self._reel, time.perf_counter()
+        while self._server.get_clients():
+            period = 1 / (reel.fps * SPEEDS[self._speed.value])
+            if stop.wait(max(last + period - time.perf_counter(), 0.01)):
+                return
+            passed = math.floor((time.perf_counter() - last) / period)
+            last += passed * period
+            if ready := reel.ready:
+                self._slider.value = ready[(self.frame - ready[0] + passed) % len(ready)]
+        self.pause()
+
+    def _moved(self, event: GuiEvent[Any]) -> None:
+        if event.client is not None:
+            self._follow.value = False
+        self._changed()
+
+    def _followed(self, event: GuiEvent[Any]) -> None:
+        if self._follow.value:
+            self.pause()
+        self._changed()
+
+    def _keep_up(self) -> None:
+        if self.following:
+            self._slider.value = self.frame
+
+    def _mark(self) -> None:
+        """viser has no public way to change a slider's marks."""
+        keyframes, ends = [report.index for report in self._reel.reports if report.keyframe], self._reel.frames
+        marks = {frame: {"value": frame} for frame in keyframes[:: len(keyframes) // MAX_MARKS + 1]}
+        labelled = {frame: {"value": frame, "label": str(frame)} for frame in (ends[0], ends[-1])}
+        update = GuiUpdateMessage(self._slider._impl.id, {"marks": list((marks | labelled).values())})
+        self._server.gui._websock_interface.queue_message(update)

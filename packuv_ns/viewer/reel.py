@@ -1,0 +1,116 @@
+"""The frames that can be shown: those of a file, or of a fit that is still going on."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from jaxtyping import Bool
+
+from packuv_ns.core.atlas import Packing
+from packuv_ns.core.max_k import NO_SLOT
+from packuv_ns.core.recorder import log_of, read_log
+from packuv_ns.core.report import FrameReport
+from packuv_ns.core.scene_file import SceneFile
+from packuv_ns.core.video.container import Container
+from packuv_ns.core.video.reader import Reader
+from packuv_ns.core.video.texels import Texels
+from splatcore.gaussians import Gaussians
+
+if TYPE_CHECKING:
+    from packuv_ns.core.sequence import SequenceFit
+
+
+@dataclass(frozen=True)
+class Moment:
+    packing: Packing
+    texels: Texels
+    device: torch.device | str
+    dynamic: Callable[[], Bool[np.ndarray, "n"]]
+
+    @cached_property
+    def gaussians(self) -> Gaussians:
+        return self.packing.unpack(self.texels, self.device)
+
+
+class Reel:
+    """Frames go by the capture's numbers."""
+
+    live = False
+
+    def __init__(self, file: SceneFile) -> None:
+        self._file, self.packing, self.fps, self.device = file, file.packing, file.fps, file.device
+        self.frames = range(file.first_frame, file.first_frame + len(file))
+        self._lock = threading.RLock()
+        self._recent: dict[int, Moment] = {}
+
+    @property
+    def ready(self) -> range:
+        return self.frames
+
+    @cached_property
+    def reports(self) -> list[FrameReport]:
+        """Empty for a file with no log beside it."""
+        path = Path(self._file.path)
+        return read_log(path, len(self.frames)) if log_of(path).is_file() else []
+
+    def _texels(self, frame: int) -> Texels:
+        return self._file.texels(frame - self.frames[0])
+
+    def moment(self, frame: int) -> Moment:
+        """The last few are kept: a step back in a video costs a seek."""
+        with self._lock:
+            if frame not in self._recent:
+                texels = self._texels(frame)
+                found = Moment(self.packing, texels, self.device, lambda: self._changed(frame, texels))
+                self._recent = dict([*self._recent.items(), (frame, found)][-3:])
+            return self._recent[frame]
+
+    def _changed(self, frame: int, texels: Texels) -> Bool[np.ndarray, "n"]:
+        """A file holds no labels, but only a dynamic Gaussian changes its bytes."""
+        changed = np.full(len(texels), frame > self.frames[0])
+        if frame > self.frames[0]:
+            before = self.moment(frame - 1).texels
+            mine, theirs = texels.shared(before)
+            changed[mine] = (texels.codes[mine] != before.codes[theirs]).any(1)
+        return changed
+
+
+class LiveReel(Reel):
+    """Use it only between the fit's steps."""
+
+    live = True
+
+    def __init__(self, fit: SequenceFit, path: Path) -> None:
+        self._fit, self._path, self._lock, self._recent = fit, path, threading.RLock(), {}
+        self.packing, self.device = fit.scene.cloud.packing, fit.scene.device
+        self.fps, self.frames, self.reports = fit.clip.fps, fit.clip.frames, fit.reports
+
+    @property
+    def ready(self) -> range:
+        return self.frames[: len(self.reports)]
+
+    @cached_property
+    def _reader(self) -> Reader:
+        return Reader(Container(self._path, length=0))
+
+    def _texels(self, frame: int) -> Texels:
+        tracker = self._fit.tracker
+        if tracker is not None and frame == tracker.last.index:  # It reaches the disk with the next.
+            return tracker.last.texels
+        return self._reader.texels(frame - self.frames[0])
+
+    def in_hand(self) -> Moment:
+        """The frame that is being fitted, with its true labels."""
+        scene = self._fit.scene
+        codes, slots = (torch.cat([scene.frozen[name], scene.cloud.table[name]]).cpu() for name in ("codes", "slot"))
+        order = slots.argsort()[int((slots == NO_SLOT).sum()) :].numpy()
+        texels = self.packing.texels(codes.numpy()[order].astype(np.uint16), slots.int().numpy()[order])
+        dynamic = order >= len(scene.frozen)
+        return Moment(self.packing, texels, self.device, lambda: dynamic)

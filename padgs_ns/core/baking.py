@@ -1,0 +1,70 @@
+"""Baking: ordinary Gaussians with spherical harmonics that look, in any viewer, as the decoder's do.
+
+Each starts as the mean of its decodings, weighed by how much of it each training camera saw. They
+are then fitted to the decoder's pictures from between the cameras, sorted as pinholes would be.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from padgs_ns.core.feedback import Feedback, draw
+from padgs_ns.core.plain_learner import SH_DEGREE, PlainLearner, table_of
+from padgs_ns.core.restraints import cube_depths
+from padgs_ns.core.scaffold import Scaffold
+from splatcore.camera import Camera
+from splatcore.gaussians import LOGIT, QUATS, Gaussians, row_width
+from splatcore.projection import project
+from splatcore.rasterizer import gather
+from splatcore.rates import Rates
+from splatcore.spacing import separation, spread
+from splatcore.table import RowTable
+from splatcore.targets import Target
+
+SURVEYED = 200  # cameras
+MIN_COVERAGE = 0.05  # pixels, summed over them
+NEIGHBOURS = 3
+STRAY = 0.15  # of the gap between two cameras: how far a viewpoint strays from the line between them
+RATES = Rates((1e-4, 1e-5), scale=0.02, rotation=0.005, opacity=0.05, colour=0.01, final_share=0.1, view_share=0.5)
+
+
+def averaged(scaffold: Scaffold, cameras: Sequence[Camera], near: float) -> RowTable:
+    total, coverage = (torch.zeros((), device=scaffold.anchors.values.device) for _ in range(2))
+    for camera in (cameras[index] for index in spread(cameras, SURVEYED)):
+        decoded = scaffold.decode(camera).gaussians
+        area = camera.lens.area_weights().to(total.device).expand(3, -1, -1)
+        weight = gather(project(decoded, camera, near), camera.lens, area).colour[:, :1]
+        decoded.rows[:, QUATS] = torch.nn.functional.normalize(decoded.quats)
+        decoded.rows[:, LOGIT] = decoded.opacities
+        total, coverage = total + weight * decoded.rows, coverage + weight
+    rows = (total / coverage)[coverage[:, 0] > MIN_COVERAGE]
+    rows[:, LOGIT] = rows[:, LOGIT].logit(1e-6)
+    return table_of(Gaussians(torch.nn.functional.pad(rows, (0, row_width(SH_DEGREE) - rows.shape[1]))))
+
+
+def viewpoint(cameras: Sequence[Camera], random: np.random.Generator) -> Camera:
+    """A training camera, moved some way toward a neighbour."""
+    index = int(random.integers(len(cameras)))
+    camera, other = cameras[index], cameras[random.choice(np.argsort(separation(cameras, index))[:NEIGHBOURS])]
+    gap = other.centre - camera.centre
+    centre = camera.centre + random.random() * gap + STRAY * np.linalg.norm(gap) * random.normal(size=3)
+    return replace(camera, translation=-camera.rotation @ centre)
+
+
+def refine(
+    table: RowTable, scaffold: Scaffold, cameras: Sequence[Camera], near: float, steps: range, seed: int
+) -> Iterator[Tensor]:
+    """Yields the loss of each step. `table` changes in place."""
+    learner = PlainLearner(table, scaffold.decoder.distance, {}, RATES)
+    for step in steps:
+        camera = viewpoint(cameras, np.random.default_rng([seed, step]))
+        decoded, baked = scaffold.decode(camera).gaussians, learner.gaussians(camera)
+        orders = [cube_depths(part, camera, [seed, step]) for part in (decoded, baked)]
+        rgb = draw(decoded, camera, near, orders[0])[1]
+        target = Target(camera, (255 * rgb.permute(1, 2, 0)).round().clamp(0, 255).byte(), None)
+        feedback = Feedback.of(baked, camera, near, target.loss, orders[1])
+        learner.learn(feedback, step / steps.stop)
+        yield feedback.loss

@@ -1,0 +1,86 @@
+"""A method's own tab and output types in nerfstudio's viewer."""
+
+import atexit
+import threading
+import time
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from copy import deepcopy
+from typing import Any
+
+from nerfstudio.cameras.cameras import Cameras
+from nerfstudio.viewer.render_state_machine import RenderAction, RenderStateMachine
+from nerfstudio.viewer.viewer_elements import ViewerControl
+from torch import Tensor
+from viser import GuiApi, GuiTabHandle
+
+from splatcore.errors import InputError
+from splatcore.photo import Photo
+from splatcore.viewer.board import Board
+
+CPU_FPS = 10  # At nerfstudio's 30, a CPU's pictures shrink to a few pixels while the camera moves.
+SETTLED = 0.2  # seconds without a move of the camera
+Outputs = dict[str, Tensor]
+
+
+class Panel(ViewerControl):
+    title: str
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        self._view: Any = None
+
+    @abstractmethod
+    def build(self, gui: GuiApi, board: Board) -> None:
+        """Fill the tab."""
+
+    @abstractmethod
+    def outputs(self, camera: Cameras) -> Outputs:
+        """What the viewer shows. The panel's choices reach nothing else, such as scores during training."""
+
+    def _setup(self, viewer: Any) -> None:
+        super()._setup(viewer)
+        gui, self.board = self.viser_server.gui, Board(self.viser_server)
+        self.lock: AbstractContextManager[Any] = viewer.train_lock or nullcontext()
+        self.record = viewer.pipeline.datamanager.record
+        # viser has no public way to look an element up.
+        tabs = next(part for part in gui._container_handle_from_id.values() if isinstance(part, GuiTabHandle))._parent
+        tabs._icons_html[:] = [None] * len(tabs._icons_html)  # Makes room for a fourth tab.
+        with tabs.add_tab(self.title):
+            self.build(gui, self.board)
+        if self.model.device.type == "cpu":
+            self.viser_server.on_client_connect(
+                lambda client: setattr(viewer.render_statemachines[client.client_id], "target_fps", CPU_FPS)
+            )
+        self.board.start()
+        atexit.register(self.board.close)  # A thread that is inside PyTorch when Python exits aborts the process.
+
+    @staticmethod
+    def is_asking() -> bool:
+        return isinstance(threading.current_thread(), RenderStateMachine)
+
+    def rerender(self, *event: object) -> None:
+        """At full size, unless the camera is moving."""
+        viewer = self.viewer
+        for machine in list(viewer.render_statemachines.values()):
+            if time.time() > viewer.last_move_time + SETTLED:
+                machine.state = "high"
+            machine.action(RenderAction("step", viewer.get_camera_state(machine.client)))
+
+    def with_extras(self, outputs: Outputs, extras: Mapping[str, Callable[[], Tensor]], like: str) -> Outputs:
+        """The viewer lists whatever a render returns. Only those that are on show are drawn: `like` stands in."""
+        controls = self.viewer.control_panel
+        shown = {controls.output_render, controls.split and controls.split_output_render}
+        return outputs | {name: draw() if name in shown else outputs[like] for name, draw in extras.items()}
+
+    def photos(self, name: str, frames: list[int], pixels: int) -> list[Photo] | None:
+        """A view's photos, or None if the capture is gone."""
+        try:
+            if (view := self._view) is None or view.name != name:
+                views = self.viewer.pipeline.datamanager.dataparser.capture.views
+                # A copy has a decoder of its own, and leaves the fit's where it is.
+                view = self._view = deepcopy(next(view for view in views if view.name == name)).within(pixels)
+            return [view.photo(frame) for frame in frames]
+        except (SystemExit, InputError):
+            return None
