@@ -1,8 +1,8 @@
 """PaD-GS on held-out panoramas, in this process. CAPTURE is a folder, or `room` for the generated sample.
 
 python benchmarks/panoramas.py ablation CAPTURE [--effort standard] [--seeds 3] [--only ROW ...]
-python benchmarks/panoramas.py worlds CAPTURE      # scaled, turned, and without its mask
-python benchmarks/panoramas.py views CAPTURE       # baked against decoded; for the room, tilted cameras too
+python benchmarks/panoramas.py worlds CAPTURE            # scaled, turned, and without its mask
+python benchmarks/panoramas.py views CAPTURE --run RUN   # baked against decoded; for the room, tilted cameras too
 """
 
 import tempfile
@@ -37,6 +37,7 @@ from splatcore.photo import Photo, Points
 from splatcore.rasterizer import render
 from splatcore.splat_files import read_splats, write_splats
 from splatcore.stereo import sample
+from splatcore.storage import load_state
 
 PLAIN = {"dagd": False, "tau": 0.0, "weight_map": False, "blur": BLUR, "restraints": False}
 ROWS = {
@@ -70,10 +71,10 @@ class Case:
         self.points, self.device = found.points, choose("auto", panoramic=True).activate()
         self.plan = Plan(self.steps or steps_for(self.effort, len(self.train)))
 
-    def fit(self, plan: Plan, train: list[Photo], points: Points | None, bake: bool = False) -> tuple[Scene, float]:
+    def fit(self, plan: Plan, train: list[Photo], points: Points | None) -> tuple[Scene, float]:
         start = time.perf_counter()
         fit = PanoramaFit([lambda photo=photo: photo for photo in train], points, plan, self.device)
-        float(sum(islice(fit.steps(), None if bake else plan.steps)))
+        float(sum(islice(fit.steps(), plan.steps)))
         return fit.scene, time.perf_counter() - start
 
 
@@ -147,12 +148,14 @@ def faces(photo: Photo, side: int) -> list[Photo]:
     return found
 
 
-def views(case: tyro.conf.OmitArgPrefixes[Case]) -> None:
-    scene, seconds = case.fit(case.plan, case.train, case.points, bake=True)
+def views(case: tyro.conf.OmitArgPrefixes[Case], run: Path) -> None:
+    """`run` is the folder of an `ns-train padgs` of this capture, with default options."""
+    state = load_state(max(run.glob("nerfstudio_models/*")))["pipeline"]
+    scene = Scene.restored({name.removeprefix("_model."): value for name, value in state.items()}, 0, case.device)
     with tempfile.TemporaryDirectory() as scratch:
         write_splats(Path(scratch, "baked.ply"), scene.baked)
         baked = Gaussians(read_splats(Path(scratch, "baked.ply")).rows.to(case.device))
-    print(f"{len(scene.scaffold.anchors):,} anchors and {len(baked):,} baked Gaussians in {seconds:.0f} s")
+    print(f"{len(scene.scaffold.anchors):,} anchors and {len(baked):,} baked Gaussians")
     cameras = [case.test[0].camera, faces(case.test[0], case.test[0].camera.lens.height)[0].camera]
     for name, gaussians in (("decoder", None), ("baked PLY", baked)):
         times = [milliseconds(partial(shot, scene, camera, gaussians), 5) for camera in cameras]

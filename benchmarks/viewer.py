@@ -6,6 +6,7 @@ python -m benchmarks.viewer screenshots PACKUV_RUN PADGS_RUN docs
 """
 
 import json
+import math
 import statistics
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from pathlib import Path
 from unittest import mock
 
 import tyro
+from nerfstudio.viewer.viewer import VISER_NERFSTUDIO_SCALE_RATIO
 from viser._scene_api import SceneApi
 
 from dataparsers.samples import write_rig
@@ -21,6 +23,17 @@ from tests.browser import chromium, serving, until, viewing
 
 WINDOW = (960, 410)  # leaves 640×360 beside the controls
 SECONDS = 6
+
+
+def enter(viewer: object) -> None:
+    """Look through a held-out camera."""
+    world, (client,) = viewer.pipeline.model.world, until(viewer.viser_server.get_clients).values()
+    camera = viewer.pipeline.datamanager.record.views("test")[0].camera
+    client.camera.fov = 2 * math.atan(camera.lens.cy / camera.lens.fy)
+    client.camera.position = position = (
+        VISER_NERFSTUDIO_SCALE_RATIO * world.scale * world.axes @ (camera.centre - world.centre)
+    )
+    client.camera.look_at = position + world.axes @ camera.forward
 
 
 def speed(run: Path, /) -> None:
@@ -38,6 +51,7 @@ def speed(run: Path, /) -> None:
         viewing(browser, run, WINDOW) as (page, viewer),
     ):
         viewer.control_panel._max_res.value, playback = 640, viewer.pipeline.model.panel._playback
+        enter(viewer)
         until(lambda: sent and sent[-1][1][0] == 640)
         print(f"First full picture after {time.perf_counter() - start:.1f} s")
         time.sleep(3)
@@ -78,7 +92,11 @@ def screenshots(packuv_run: Path, padgs_run: Path, out: Path, /) -> None:
             with viewing(browser, run, (1500, 1150)) as (page, viewer):
                 viewer.control_panel._max_res.value = 1024
                 page.press(tab)
-                page.press("Jump there") if name == "padgs" else page.number("Frame").fill("6")
+                if name == "padgs":
+                    page.press("Jump there")
+                else:
+                    page.number("Frame").fill("6")
+                    enter(viewer)
                 shoot(page, name)
         with serving(browser, "packuv", "play", packuv_run / "scene.mkv", cwd=".", size=(1400, 800)) as page:
             page.number("Frame").fill("6")

@@ -106,6 +106,9 @@ class PaDGSPanel(Panel):
         if event.client is not None:
             world, camera = self.model.world, self._views[self._place.value].camera
             position = VISER_NERFSTUDIO_SCALE_RATIO * world.points(torch.tensor(camera.centre)).numpy()
+            if self.viewer.hide_images.visible:  # The camera's own picture would fill the view.
+                self.viewer.set_camera_visibility(False)
+                self.viewer.toggle_cameravis_button()
             with event.client.atomic():
                 event.client.camera.position = position
                 event.client.camera.look_at = position + ORBIT * world.axes @ camera.forward

@@ -20,7 +20,7 @@ class PaDGSTrainerConfig(SplatTrainerConfig):
     max_num_iterations: int | None = None
     """Steps to take before baking, in place of the number that --effort gives."""
     max_anchors: int = MAX_ANCHORS
-    """The most anchors, which bounds memory: each takes about 5 kB while training."""
+    """The most anchors, which bounds memory."""
     find_tripod: bool | None = None
     """Mask whatever travels with the camera, such as a tripod or its operator. On, except with --effort paper."""
     refine_poses: bool = False

@@ -1,4 +1,10 @@
 import os
+from pathlib import Path
+
+# Before the libraries read them. Two processes must not spin against each other, or write one cache entry at once.
+if worker := os.environ.get("PYTEST_XDIST_WORKER"):
+    os.environ["OMP_WAIT_POLICY"] = "passive"
+    os.environ["NUMBA_CACHE_DIR"] = str(Path(__file__).parents[1] / ".numba_cache" / worker)
 
 import pytest
 import torch

@@ -47,7 +47,7 @@ def test_a_wheel_runs_both_methods_elsewhere_without_a_compiler(rig, room, tmp_p
     short = {"packuv": ["--first-frame-steps", 20, "--frame-steps", 3], "padgs": ["--max-num-iterations", 20]}
     for method, capture in (("packuv", rig), ("padgs", room)):
         arguments = [method, "--data", capture, "--timestamp", "run", *short[method]]
-        result = spawn("ns-train", *arguments, cwd=tmp_path, PYTHONPATH=str(site), PATH=os.devnull)
+        result = spawn("ns-train", *arguments, cwd=tmp_path, PYTHONPATH=str(site), PATH=os.devnull, NUMBA_CACHE_DIR="")
         assert result.returncode == 0, result.stderr
         assert "http://127.0.0.1:" in result.stdout and "Rasterizer numba on the CPU" in result.stdout
         assert json.loads((tmp_path / "outputs" / capture.name / method / "run/report.json").read_text())["plan"]

@@ -40,7 +40,8 @@ class Playback:
 
     @property
     def following(self) -> bool:
-        return self._reel.live and (self._follow.value or not self._reel.ready)
+        reel = self._reel
+        return reel.live and reel.ready != reel.frames and (self._follow.value or not reel.ready)
 
     @property
     def playing(self) -> bool:
@@ -49,9 +50,9 @@ class Playback:
     @property
     def frame(self) -> int:
         """While following, the one that is being fitted."""
-        frames, ready = self._reel.frames, self._reel.ready
+        ready = self._reel.ready
         if self.following:
-            return min(ready.stop, frames[-1])
+            return ready.stop
         return min(max(int(self._slider.value), ready[0]), ready[-1])
 
     def play(self) -> None:

@@ -15,7 +15,7 @@ from jaxtyping import Bool
 
 from packuv_ns.core.atlas import Packing
 from packuv_ns.core.max_k import NO_SLOT
-from packuv_ns.core.recorder import log_of, read_log
+from packuv_ns.core.recorder import read_log
 from packuv_ns.core.report import FrameReport
 from packuv_ns.core.scene_file import SceneFile
 from packuv_ns.core.video.container import Container
@@ -56,9 +56,11 @@ class Reel:
 
     @cached_property
     def reports(self) -> list[FrameReport]:
-        """Empty for a file with no log beside it."""
-        path = Path(self._file.path)
-        return read_log(path, len(self.frames)) if log_of(path).is_file() else []
+        """Empty for a file with no log of its fit beside it."""
+        try:
+            return read_log(Path(self._file.path), len(self.frames))
+        except (OSError, ValueError, TypeError):
+            return []
 
     def _texels(self, frame: int) -> Texels:
         return self._file.texels(frame - self.frames[0])
@@ -112,5 +114,8 @@ class LiveReel(Reel):
         codes, slots = (torch.cat([scene.frozen[name], scene.cloud.table[name]]).cpu() for name in ("codes", "slot"))
         order = slots.argsort()[int((slots == NO_SLOT).sum()) :].numpy()
         texels = self.packing.texels(codes.numpy()[order].astype(np.uint16), slots.int().numpy()[order])
-        dynamic = order >= len(scene.frozen)
+        # Between frames nothing is frozen, and nothing is being fitted either.
+        tracker = self._fit.tracker
+        resting = tracker is not None and not len(scene.frozen) and self._fit.plan.labels != "none"
+        dynamic = (order >= len(scene.frozen)) & (not resting)
         return Moment(self.packing, texels, self.device, lambda: dynamic)
