@@ -42,7 +42,7 @@ class PaDGSModel(SplatModel):
         from padgs_ns.panel import PaDGSPanel
 
         super().populate_modules()
-        self.panel = PaDGSPanel(self)
+        self.panel, self.fitting = PaDGSPanel(self), False
         self.lpips: Callable[[Image, Image, Mask], float] | None = None
 
     def near_plane(self) -> float:
@@ -52,8 +52,12 @@ class PaDGSModel(SplatModel):
         return replace(super().camera_of(camera), blur=self.scene.blur)
 
     def gaussians(self, camera: Cameras | None) -> Gaussians:
-        scaffold = self.scene.scaffold
-        if scaffold is None or self.config.baked and not self.training or Tool.EXPORT_SPLAT.running():
+        scaffold, ready = self.scene.scaffold, self.scene.baked is not None
+        if camera is None:  # The viewer asks too, as it opens, and is not to wait for baking.
+            wanted = ready or Tool.EXPORT_SPLAT.running()
+        else:
+            wanted = self.config.baked and (ready or not self.fitting)
+        if scaffold is None or wanted:
             return self.baked()
         return scaffold.gaussians(self._training_cameras()[0] if camera is None else self.camera_of(camera))
 

@@ -68,7 +68,7 @@ class PaDGSPanel(Panel):
 
     def _gaussians(self, camera: Camera) -> Gaussians:
         scene = self.model.scene
-        if scene.scaffold is None or self._source.value == BAKED and (scene.baked or not self.viewer.trainer):
+        if scene.scaffold is None or self._source.value == BAKED and (scene.baked or not self.model.fitting):
             return self.model.baked()
         return scene.scaffold.gaussians(camera, self._tau.value)
 

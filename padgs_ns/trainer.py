@@ -79,5 +79,5 @@ class PaDGSTrainer(SplatTrainer):
         parser = self.pipeline.datamanager.dataparser
         photos = [view.photo for view in parser.views("train")]
         fit = PanoramaFit(photos, parser.capture.points, self.config.plan(), self.pipeline.device, state)
-        self.pipeline.model.scene = fit.scene
+        self.pipeline.model.scene, self.pipeline.model.fitting = fit.scene, True
         return fit

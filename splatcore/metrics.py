@@ -49,7 +49,13 @@ def padded_ssim(render: Image, truth: Image, weights: Weights, wrap: bool = Fals
     return 1 - float(loss) / float(weights.mean())
 
 
+def change(a: Image, b: Image) -> UInt8[np.ndarray, "height width"]:
+    """The greatest difference in any channel."""
+    red, green, blue = cv2.split(cv2.absdiff(a, b))
+    return cv2.max(cv2.max(red, green), blue)
+
+
 def moving_region(frame: Image, previous: Image) -> Mask:
     """Pixels near any that changed by more than MOTION_LEVELS in some channel."""
-    changed = (cv2.absdiff(frame, previous).max(2) > MOTION_LEVELS).astype(np.uint8)
+    changed = (change(frame, previous) > MOTION_LEVELS).astype(np.uint8)
     return cv2.dilate(changed, np.ones((MOTION_MARGIN,) * 2, np.uint8)).astype(bool)

@@ -215,7 +215,7 @@ def test_two_calibrations_of_one_kind_are_not_guessed_between(tmp_path):
 def test_cameras_named_unlike_their_files_are_paired_in_order_and_it_is_said(tmp_path):
     scene.write_anipose(tmp_path, name="serial{}x")
     capture = read_capture(tmp_path)
-    np.testing.assert_allclose([view.camera.centre for view in capture.views], scene.CENTRES)
+    np.testing.assert_allclose([view.camera.centre for view in capture.views], scene.CENTRES, atol=1e-12)
     assert "serialcam10x is cam10.mp4" in capture.notes[0]
 
 

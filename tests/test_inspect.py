@@ -41,7 +41,9 @@ def test_the_record_holds_the_cameras_in_the_captures_world(tmp_path, capsys):
         expected = [scene.NAMES[index], scene.WIDTH, scene.HEIGHT, "train" if index else "test"]
         assert [camera[key] for key in ("name", "width", "height", "split")] == expected
         axes = scene.ROTATIONS[index].inv().apply([[0, 0, 1], [0, -1, 0]])
-        np.testing.assert_allclose([camera["centre"], camera["forward"], camera["up"]], [scene.CENTRES[index], *axes])
+        np.testing.assert_allclose(
+            [camera["centre"], camera["forward"], camera["up"]], [scene.CENTRES[index], *axes], atol=1e-12
+        )
 
 
 def test_a_good_rig_is_checked_and_plotted(rig, tmp_path, capsys):

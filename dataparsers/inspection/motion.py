@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from jaxtyping import Float, UInt8
 from scipy.ndimage import gaussian_filter1d
@@ -18,6 +17,7 @@ from scipy.sparse import csr_array
 from dataparsers.formats.capture import View
 from dataparsers.inspection.matches import unit_rays
 from dataparsers.inspection.offsets import Delay
+from splatcore.metrics import change
 
 PIXELS = 160 * 90
 NOISE, SATURATION = 8, 40  # levels of 255; change beyond the second says more of an object's paint than of its motion
@@ -43,8 +43,7 @@ def measure_motion(view: View, frames: range) -> Motion:
     lens, steps, before = small.camera.lens, [], small.preview(frames[0])
     for frame in frames[1:]:
         after = small.preview(frame)
-        red, green, blue = cv2.split(cv2.absdiff(after, before))
-        steps.append(np.maximum(np.maximum(red, green), blue).clip(NOISE, SATURATION) - NOISE)
+        steps.append(change(after, before).clip(NOISE, SATURATION) - NOISE)
         before = after
     view.media.close()
     kept = np.ones((lens.height, lens.width), bool) if small.mask is None else small.mask

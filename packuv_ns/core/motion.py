@@ -17,7 +17,7 @@ from torch.nn.functional import interpolate
 
 from packuv_ns.core.flow import Estimator
 from splatcore.backend import upload
-from splatcore.metrics import Image
+from splatcore.metrics import Image, change
 from splatcore.photo import Photo
 
 FLOW_PIXELS = 300_000  # Larger photos are shrunk first.
@@ -26,11 +26,6 @@ CHANGED, CHANGED_IF_MOVING = 14, 5  # of 255, in any channel
 UNMATCHED = 25  # of 255: flow has not found where such a pixel went
 DENOISE = (3, 3)  # pixels
 MARGIN = 2  # pixels of dilation
-
-
-def _change(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    red, green, blue = cv2.split(cv2.absdiff(a, b))
-    return cv2.max(cv2.max(red, green), blue)
 
 
 @dataclass(frozen=True)
@@ -63,15 +58,15 @@ class MotionDetector:
 
     def advance(self, photo: Photo) -> Motion:
         previous, self._previous, smooth = self._previous, photo, cv2.blur(photo.pixels, DENOISE)
-        change, colour = _change(smooth, self._settled), mean_colour(photo)
+        difference, colour = change(smooth, self._settled), mean_colour(photo)
         if photo.mask is not None:
-            change *= photo.mask
-        if change.max() <= CHANGED:
+            difference *= photo.mask
+        if difference.max() <= CHANGED:
             return Motion(colour, self._settled)
         before, after = (picture.within(FLOW_PIXELS).pixels for picture in (previous, photo))
         flow = self._estimator(before, after)
-        speed = cv2.resize(cv2.magnitude(*cv2.split(flow)), change.shape[::-1])
-        mask = (change > CHANGED) | ((speed > MOVING) & (change > CHANGED_IF_MOVING))
+        speed = cv2.resize(cv2.magnitude(*cv2.split(flow)), difference.shape[::-1])
+        mask = (difference > CHANGED) | ((speed > MOVING) & (difference > CHANGED_IF_MOVING))
         grown = cv2.dilate(mask.astype(np.uint8), np.ones((2 * MARGIN + 1,) * 2, np.uint8))
         self._settled = cv2.copyTo(smooth, grown, self._settled.copy())
         parts = (grown > 0, np.ascontiguousarray(flow.transpose(2, 0, 1)))
@@ -91,5 +86,5 @@ def _unmatched(flow: np.ndarray, before: Image, after: Image) -> float:
     across = flow[..., 0] + np.arange(flow.shape[1], dtype=np.float32)
     down = flow[..., 1] + np.arange(flow.shape[0], dtype=np.float32)[:, None]
     warped = cv2.remap(after, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    error = cv2.blur(_change(warped, before), DENOISE)
+    error = cv2.blur(change(warped, before), DENOISE)
     return np.count_nonzero(error > UNMATCHED) / error.size

@@ -11,7 +11,7 @@ from splatcore.errors import InputError
 STATE = "resume.pt"
 # Options that do not decide the result, or that the fit itself checks against the run.
 _FREE = {"data", "frames", "vis", "viewer", "logging", "project_name", "rasterizer", "device_type", "check_pictures"}
-_FREE |= {"steps_per_save", "steps_per_eval_image", "save_only_latest_checkpoint"}
+_FREE |= {"steps_per_save", "steps_per_eval_image", "save_only_latest_checkpoint", "baked"}
 _NOT_INHERITED = {"output_dir", "experiment_name", "timestamp", "run_dir", "load_dir", "load_config"}
 _NOT_INHERITED |= {"scene_path", "record_path"}
 
