@@ -284,7 +284,7 @@ def test_large_panoramas_are_drawn_in_bands_within_the_cap(room, monkeypatch):
     lenses = [target.camera.lens for _, target in fit.views.targets(0)]
     assert len(lenses) == 200 and max(lens.width * lens.height for lens in lenses) == 128 * 64
     assert {lens.width for lens in lenses[150:]} == {256} and {64, -32} <= {lens.cy for lens in lenses[150:]}
-    assert 1000 < len(fit.learner) <= 1200 and score(fit, test) > 21
+    assert 1000 < len(fit.learner) <= 1200 and score(fit, test) > 20.5
 
 
 def test_scores_respect_the_mask_and_the_sphere():

@@ -15,8 +15,9 @@ from padgs_ns.core.feedback import Feedback, draw
 from padgs_ns.core.plain_learner import SH_DEGREE, PlainLearner, table_of
 from padgs_ns.core.restraints import cube_depths
 from padgs_ns.core.scaffold import Scaffold
+from splatcore.backend import upload
 from splatcore.camera import Camera
-from splatcore.gaussians import LOGIT, QUATS, Gaussians, row_width
+from splatcore.gaussians import LOG_SCALES, LOGIT, MEANS, QUATS, Gaussians, row_width
 from splatcore.projection import project
 from splatcore.rasterizer import gather
 from splatcore.rates import Rates
@@ -28,6 +29,7 @@ SURVEYED = 200  # cameras
 MIN_COVERAGE = 0.05  # pixels, summed over them
 NEIGHBOURS = 3
 STRAY = 0.15  # of the gap between two cameras: how far a viewpoint strays from the line between them
+WIDEST = 0.1  # radians of σ
 RATES = Rates((1e-4, 1e-5), scale=0.02, rotation=0.005, opacity=0.05, colour=0.01, final_share=0.1, view_share=0.5)
 
 
@@ -54,6 +56,12 @@ def viewpoint(cameras: Sequence[Camera], random: np.random.Generator) -> Camera:
     return replace(camera, translation=-camera.rotation @ centre)
 
 
+def _narrow(table: RowTable, camera: Camera) -> None:
+    """Hidden Gaussians too: a pinhole smears a wide one over whatever hides it in a panorama."""
+    distance = (table.values[:, MEANS] - upload(camera.centre, table.values)).norm(dim=1, keepdim=True)
+    table.values[:, LOG_SCALES].clamp_(max=(WIDEST * distance + 1e-30).log())
+
+
 def refine(
     table: RowTable, scaffold: Scaffold, cameras: Sequence[Camera], near: float, steps: range, seed: int
 ) -> Iterator[Tensor]:
@@ -61,6 +69,7 @@ def refine(
     learner = PlainLearner(table, scaffold.decoder.distance, {}, RATES)
     for step in steps:
         camera = viewpoint(cameras, np.random.default_rng([seed, step]))
+        _narrow(table, camera)
         decoded, baked = scaffold.decode(camera).gaussians, learner.gaussians(camera)
         orders = [cube_depths(part, camera, [seed, step]) for part in (decoded, baked)]
         rgb = draw(decoded, camera, near, orders[0])[1]
