@@ -66,6 +66,7 @@ def speed(run: Path, /) -> None:
         count = len(sent)
         time.sleep(SECONDS)
         print(f"Playing: {(len(sent) - count) / SECONDS:.1f} pictures a second at {sent[-1][1]}")
+        playback.pause()
 
 
 def overhead(work: Path, /, repeats: int = 2) -> None:
@@ -74,17 +75,26 @@ def overhead(work: Path, /, repeats: int = 2) -> None:
     seconds: dict[str, list[float]] = {"viewer": [], "tensorboard": []}
     for repeat in range(repeats):
         for vis, found in seconds.items():
-            place = ["--data", work / "rig", "--output-dir", work, "--timestamp", f"{vis}{repeat}", "--vis", vis]
+            place = [
+                "--data",
+                work / "rig",
+                "--output-dir",
+                work / "runs",
+                "--timestamp",
+                f"{vis}{repeat}",
+                "--vis",
+                vis,
+            ]
             line = [Path(sys.executable).with_name("ns-train"), "packuv", *place, "--first-frame-steps", "600"]
             subprocess.run([*line, "--steps-per-eval-image", "0"], check=True, capture_output=True)
-            found.append(json.loads((work / f"rig/packuv/{vis}{repeat}/report.json").read_text())["seconds"])
+            found.append(json.loads((work / f"runs/rig/packuv/{vis}{repeat}/report.json").read_text())["seconds"])
     print(seconds, f"{min(seconds['viewer']) / min(seconds['tensorboard']) - 1:+.1%}")
 
 
 def screenshots(packuv_run: Path, padgs_run: Path, out: Path, /) -> None:
     def shoot(page: object, name: str) -> None:
         page.page.add_style_tag(content="img[alt='NerfStudio Logo'] { display: none }")  # It is not fetched.
-        time.sleep(10)
+        time.sleep(6)
         page.page.screenshot(path=out / f"viewer-{name}.jpg", quality=85)
 
     with chromium() as browser:

@@ -70,7 +70,7 @@ class Playback:
         reel, last = self._reel, time.perf_counter()
         while self._server.get_clients():
             period = 1 / (reel.fps * SPEEDS[self._speed.value])
-            if stop.wait(max(last + period - time.perf_counter(), 0.01)):
+            if stop.wait(max(last + period - time.perf_counter(), 0.01)) or not threading.main_thread().is_alive():
                 return
             passed = math.floor((time.perf_counter() - last) / period)
             last += passed * period
