@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import sys
 import time
+from itertools import product
 from pathlib import Path
 from unittest import mock
 
@@ -70,25 +71,15 @@ def speed(run: Path, /) -> None:
 
 
 def overhead(work: Path, /, repeats: int = 2) -> None:
-    """Seconds of fitting with a viewer that has no client, and with no viewer."""
-    write_rig(work / "rig", frames=6)
-    seconds: dict[str, list[float]] = {"viewer": [], "tensorboard": []}
-    for repeat in range(repeats):
-        for vis, found in seconds.items():
-            place = [
-                "--data",
-                work / "rig",
-                "--output-dir",
-                work / "runs",
-                "--timestamp",
-                f"{vis}{repeat}",
-                "--vis",
-                vis,
-            ]
-            line = [Path(sys.executable).with_name("ns-train"), "packuv", *place, "--first-frame-steps", "600"]
-            subprocess.run([*line, "--steps-per-eval-image", "0"], check=True, capture_output=True)
-            found.append(json.loads((work / f"runs/rig/packuv/{vis}{repeat}/report.json").read_text())["seconds"])
-    print(seconds, f"{min(seconds['viewer']) / min(seconds['tensorboard']) - 1:+.1%}")
+    """Fitting with a viewer that has no client, and with no viewer. Opening it counts toward the first frame."""
+    write_rig(work / "rig")
+    for repeat, vis in product(range(repeats), ("viewer", "tensorboard")):
+        place = ["--data", work / "rig", "--output-dir", work / "runs", "--timestamp", f"{vis}{repeat}", "--vis", vis]
+        line = [Path(sys.executable).with_name("ns-train"), "packuv", *place, "--first-frame-steps", "600"]
+        subprocess.run([*line, "--steps-per-eval-image", "0"], check=True, capture_output=True)
+        report = json.loads((work / f"runs/rig/packuv/{vis}{repeat}/report.json").read_text())
+        first, *later = (frame["seconds"] for frame in report["frames"])
+        print(f"{vis}: the first frame {first:.1f} s, the others {statistics.mean(later):.3f} s each")
 
 
 def screenshots(packuv_run: Path, padgs_run: Path, out: Path, /) -> None:
