@@ -59,16 +59,16 @@ class PackUVPanel(Panel):
             return self._moment()
 
     def outputs(self, camera: Cameras) -> Outputs:
+        moment: Moment | None
         if self.viewer.render_tab_state.preview_render and (ready := self._reel.ready):
             moment = self._reel.moment(min(frame_at(camera.times.item(), self._reel.frames), ready[-1]))
-            gaussians = moment.gaussians
         else:
-            moment = self._moment()
-            # Without --uv-fitting, the frame in hand has no slots.
-            gaussians = self.model.live.gaussians() if self._playback.following else moment.gaussians
+            # The frame in hand is packed only for a tint. Without --uv-fitting it has no slots.
+            moment = None if self._playback.following else self._moment()
+        gaussians = self.model.live.gaussians() if moment is None else moment.gaussians
 
         def tinted(name: str) -> Tensor:
-            return self.model.draw(TINTS[name](moment), camera)["rgb"]
+            return self.model.draw(TINTS[name](moment or self._moment()), camera)["rgb"]
 
         return self.with_extras(
             self.model.draw(gaussians, camera), {name: partial(tinted, name) for name in TINTS}, "rgb"

@@ -52,14 +52,18 @@ class PaDGSModel(SplatModel):
         return replace(super().camera_of(camera), blur=self.scene.blur)
 
     def gaussians(self, camera: Cameras | None) -> Gaussians:
-        scaffold, ready = self.scene.scaffold, self.scene.baked is not None
-        if camera is None:  # The viewer asks too, as it opens, and is not to wait for baking.
-            wanted = ready or Tool.EXPORT_SPLAT.running()
-        else:
-            wanted = self.config.baked and (ready or not self.fitting)
-        if scaffold is None or wanted:
+        if camera is not None:
+            return self.seen_by(self.camera_of(camera), self.config.baked)
+        # The viewer asks too, as it opens, and is not to wait for baking.
+        if self.scene.baked is not None or Tool.EXPORT_SPLAT.running():
             return self.baked()
-        return scaffold.gaussians(self._training_cameras()[0] if camera is None else self.camera_of(camera))
+        return self.scene.gaussians(self._training_cameras()[0])
+
+    def seen_by(self, camera: Camera, baked: bool, tau: float | None = None) -> Gaussians:
+        """A fit that has not yet baked shows its decoder, whichever is asked for."""
+        if baked and (self.scene.baked is not None or not self.fitting):
+            return self.baked()
+        return self.scene.gaussians(camera, tau)
 
     def baked(self) -> Gaussians:
         """A run that has none gets the mean of its decodings, which does not change with the view."""

@@ -67,10 +67,7 @@ class PaDGSPanel(Panel):
         )
 
     def _gaussians(self, camera: Camera) -> Gaussians:
-        scene = self.model.scene
-        if scene.scaffold is None or self._source.value == BAKED and (scene.baked or not self.model.fitting):
-            return self.model.baked()
-        return scene.scaffold.gaussians(camera, self._tau.value)
+        return self.model.seen_by(camera, self._source.value == BAKED, self._tau.value)
 
     def outputs(self, camera: Cameras) -> Outputs:
         model, ours = self.model, self.model.camera_of(camera)

@@ -24,12 +24,12 @@ class Scene:
     clear: Bool[np.ndarray, "height width"] | None = None
     """The part of every panorama that is not the tripod, if one was found."""
 
-    def gaussians(self, camera: Camera, baked: bool = False) -> Gaussians:
-        """The decoder's or, where that is asked for or is all there is, the ordinary ones."""
-        if self.baked is not None and (baked or self.scaffold is None):
-            return self.baked
-        assert self.scaffold is not None
-        return self.scaffold.gaussians(camera)
+    def gaussians(self, camera: Camera, tau: float | None = None) -> Gaussians:
+        """The decoder's or, where there is none, the ordinary ones."""
+        if self.scaffold is not None:
+            return self.scaffold.gaussians(camera, tau)
+        assert self.baked is not None
+        return self.baked
 
     def state(self) -> dict[str, Tensor]:
         state = {name: torch.tensor(getattr(self, name), dtype=torch.float64) for name in ("near", "blur")}

@@ -44,10 +44,11 @@ def with_sky(seeds: Seeds, photos: Sequence[Photo], points: Points | None, most:
     colours = seen.median(0).values
     agreeing = (seen - colours).abs().amax(2) < ALIKE
     skyish = (colours[:, 2] > colours[:, 0] + BLUE) | (colours.amin(1) > BRIGHT)
-    for agrees, centre in zip(agreeing, centres, strict=True) if points is not None else ():
-        assert points is not None
-        toward = torch.nn.functional.normalize(torch.tensor(points.positions).float() - centre).nan_to_num()
-        agrees &= torch.from_numpy(KDTree(toward).query(directions, distance_upper_bound=CLEAR)[0] > CLEAR)
+    if points is not None:
+        positions = torch.tensor(points.positions).float()
+        for agrees, centre in zip(agreeing, centres, strict=True):
+            toward = torch.nn.functional.normalize(positions - centre).nan_to_num()
+            agrees &= torch.from_numpy(KDTree(toward).query(directions, distance_upper_bound=CLEAR)[0] > CLEAR)
     sky = skyish & (agreeing.float().mean(0) > 0.5)
     if len(views) < 3 or sky.float().mean() < MIN_SHARE:
         return seeds

@@ -10,9 +10,10 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import torch
-from jaxtyping import Bool, Float
+from jaxtyping import Float
 
 from splatcore.camera import Camera
+from splatcore.metrics import Mask
 from splatcore.photo import Photo, resize_mask
 from splatcore.spacing import separation, spread
 from splatcore.stereo import sample
@@ -27,7 +28,6 @@ UNEXPLAINED = 0.5  # An edge that agrees less than this with a neighbour's, at e
 MIN_EVIDENCE = (30, 0.1)  # unexplained pixels in an outline: their number and their share
 MARGIN = 3  # pixels
 
-Mask = Bool[np.ndarray, "height width"]
 Picture = Float[np.ndarray, "height width"]
 
 

@@ -24,8 +24,8 @@ _FULL_SIZE = (
 )
 
 
-def encoded(picture: Image, suffix: str = ".png") -> bytes:
-    return cv2.imencode(suffix, picture[..., ::-1])[1].tobytes()
+def encoded(picture: Image) -> bytes:
+    return cv2.imencode(".png", picture[..., ::-1])[1].tobytes()
 
 
 def _url(picture: Image) -> str:
