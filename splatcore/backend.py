@@ -24,7 +24,7 @@ class Backend:
     """Every tensor given to a kernel is contiguous, detached, and on the backend's device."""
 
     blend: Callable[..., tuple[Images, Any]]
-    """(footprints, rectangles, lens, background, region or None) → the images, and what `blend_gradients` needs."""
+    """(footprints, rectangles, lens, background, region or None, faint) → the images, and a state."""
     blend_gradients: Callable[[Any, Tensor, Images, Images], Tensor]
     """(that state, footprints, images, their gradients) → the footprints' gradient with PULL and COVERAGE.
 

@@ -22,6 +22,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from splatcore.backend import upload
+from splatcore.columns import Columns, atan2, dot, map_rows
 from splatcore.constants import BLUR
 
 CameraModel = Literal["pinhole", "equirectangular", "hemisphere", "fisheye"]
@@ -78,21 +79,6 @@ class Lens:
         shrink = angle.sin() / angle
         return torch.stack([x * shrink, y * shrink, angle.cos()], -1)
 
-    def pixels(self, points: Float[Tensor, "... 3"]) -> tuple[Float[Tensor, "... 2"], Float[Tensor, "..."]]:
-        """Pixel coordinates and depth: z for a pinhole (negative behind it), distance for the others."""
-        x, y, z = points.movedim(-1, 0).contiguous()
-        if self.planar:
-            ahead = z.clamp(min=1e-20)
-            u, v, depth = x / ahead, y / ahead, z
-        elif self.separable:
-            level = torch.hypot(x, z)
-            u, v, depth = torch.atan2(x, z), torch.atan2(y, level), torch.hypot(level, y)
-        else:
-            side = torch.hypot(x, y).clamp(min=1e-20)
-            stretch = torch.atan2(side, z) / side
-            u, v, depth = x * stretch, y * stretch, torch.hypot(side, z)
-        return torch.stack([u * self.fx + self.cx, v * self.fy + self.cy], -1), depth
-
     def pixel_centres(self) -> Float[Tensor, "height width 2"]:
         columns, rows = torch.arange(self.width) + 0.5, torch.arange(self.height) + 0.5
         return torch.stack(torch.meshgrid(columns, rows, indexing="xy"), -1)
@@ -131,13 +117,45 @@ class Camera:
         return replace(self, lens=self.lens.resized(width, height))
 
     def project(self, points: Float[Tensor, "... 3"]) -> tuple[Float[Tensor, "... 2"], Float[Tensor, "..."]]:
-        """Pixel coordinates and depth of world points."""
-        return self.lens.pixels(points @ upload(self.rotation, points).T + upload(self.translation, points))
+        """Pixel coordinates and depth: z for a pinhole (negative behind it), distance for the others."""
+        lens = self.lens
+        uniforms = [*self.rotation.flat, *self.translation, lens.fx, lens.fy, lens.cx, lens.cy]
+        function = _pinhole_pixels if lens.planar else _panorama_pixels if lens.separable else _fisheye_pixels
+        pixels, depth = map_rows(function, points.reshape(-1, 3), uniforms=uniforms)
+        return pixels.view(*points.shape[:-1], 2), depth.view(points.shape[:-1])
 
     def unproject(self, pixels: Float[Tensor, "... 2"], depth: Float[Tensor, "..."]) -> Float[Tensor, "... 3"]:
         """The inverse of `project`."""
         rays = self.lens.rays(pixels) @ upload(self.rotation, pixels)
         return rays * depth[..., None] + upload(self.centre, pixels)
+
+
+def _local(point: Columns, uniforms: Columns) -> Columns:
+    return [dot(uniforms[3 * axis : 3 * axis + 3], point) + uniforms[9 + axis] for axis in range(3)]
+
+
+def _on_grid(u: Tensor, v: Tensor, depth: Tensor, uniforms: Columns) -> list[Columns]:
+    fx, fy, cx, cy = uniforms[12:]
+    return [[u * fx + cx, v * fy + cy], [depth]]
+
+
+def _pinhole_pixels(point: Columns, uniforms: Columns) -> list[Columns]:
+    x, y, z = _local(point, uniforms)
+    ahead = z.clamp(min=1e-20)
+    return _on_grid(x / ahead, y / ahead, z, uniforms)
+
+
+def _panorama_pixels(point: Columns, uniforms: Columns) -> list[Columns]:
+    x, y, z = _local(point, uniforms)
+    level = x * x + z * z
+    return _on_grid(atan2(x, z), atan2(y, level.sqrt()), (level + y * y).sqrt(), uniforms)
+
+
+def _fisheye_pixels(point: Columns, uniforms: Columns) -> list[Columns]:
+    x, y, z = _local(point, uniforms)
+    side = (x * x + y * y + 1e-30).sqrt()
+    stretch = atan2(side, z) / side
+    return _on_grid(x * stretch, y * stretch, (side * side + z * z).sqrt(), uniforms)
 
 
 def common_up(cameras: Sequence[Camera]) -> Float[np.ndarray, "3"]:

@@ -4,6 +4,7 @@ TILE = 8  # pixels on a side
 MIN_ALPHA = 1 / 255  # a fainter response is not drawn
 MAX_ALPHA = 0.999
 MIN_TRANSMITTANCE = 1e-4  # a pixel takes no more splats once less light than this gets through
+FAINT = 0.004  # Fits take no gradient from a tile in which a splat has no greater blending weight.
 BLUR = 0.3  # pixels², added to every footprint; for a panorama, pixels at the equator
 VIEW_MARGIN = 0.15  # image sizes; a pinhole splat further outside is linearized as if it were here
 REACH_SLACK = 1.002  # Binning keeps tiles this far beyond a splat's reach, against rounding.

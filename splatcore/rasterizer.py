@@ -1,6 +1,7 @@
 """Differentiable rendering: project → bin → blend."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -43,7 +44,7 @@ class Usage:
         """The pixels that the splat coloured, each counted by its blending weight."""
         return self.gradient[:, COVERAGE]
 
-    @property
+    @cached_property
     def seen(self) -> Bool[Tensor, "n"]:
         return self.coverage > 0
 
@@ -62,10 +63,17 @@ def render(gaussians: Gaussians, camera: Camera, near: float, background: Colour
 
 
 def rasterize(
-    splats: Splats, lens: Lens, background: Colour = BLACK, region: Bool[Tensor, "down across"] | None = None
+    splats: Splats,
+    lens: Lens,
+    background: Colour = BLACK,
+    region: Bool[Tensor, "down across"] | None = None,
+    faint: float = 0,
 ) -> Picture:
-    """Blend projected splats. Tiles outside `region` are left as background."""
-    return Picture(*_Blend.apply(splats.footprints, splats.tiles, lens, background, region))
+    """Blend projected splats. Tiles outside `region` are left as background.
+
+    The picture is exact. The backward pass may pass over a splat in a tile where its weight is nowhere above `faint`.
+    """
+    return Picture(*_Blend.apply(splats.footprints, splats.tiles, lens, background, region, faint))
 
 
 def gather(
@@ -84,11 +92,17 @@ def gather(
 class _Blend(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, footprints: Tensor, rectangles: Tensor, lens: Lens, background: Colour, region: Tensor | None
+        ctx: Any,
+        footprints: Tensor,
+        rectangles: Tensor,
+        lens: Lens,
+        background: Colour,
+        region: Tensor | None,
+        faint: float,
     ) -> tuple[Tensor, Tensor]:
         wanted = None if region is None else plain(region)
         images, ctx.state = backend_for(footprints).blend(
-            plain(footprints), plain(rectangles), lens, background, wanted
+            plain(footprints), plain(rectangles), lens, background, wanted, faint
         )
         ctx.save_for_backward(footprints, *images)
         ctx.set_materialize_grads(False)
@@ -99,4 +113,4 @@ class _Blend(torch.autograd.Function):
         footprints, rgb, geometry = map(plain, ctx.saved_tensors)
         d_rgb, d_geometry = (rgb[:0] if given is None else plain(given) for given in gradients)
         result = backend_for(footprints).blend_gradients(ctx.state, footprints, (rgb, geometry), (d_rgb, d_geometry))
-        return result, None, None, None, None
+        return result, None, None, None, None, None

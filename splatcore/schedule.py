@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -14,7 +15,12 @@ GROWTH_ROUNDS = 14
 
 def shuffled(step: int, count: int, seed: int) -> int:
     """The photo for a step. Every photo comes once in each run of `count` steps."""
-    return int(np.random.default_rng([seed, step // count]).permutation(count)[step % count])
+    return int(_permutation(count, seed, step // count)[step % count])
+
+
+@lru_cache(maxsize=2)
+def _permutation(count: int, *seed: int) -> np.ndarray:
+    return np.random.default_rng(seed).permutation(count)
 
 
 def one_ahead(items: Iterable[T]) -> Iterator[T]:

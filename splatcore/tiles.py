@@ -15,13 +15,13 @@ from splatcore.constants import TILE
 
 @dataclass(frozen=True)
 class Tiling:
-    """A pixel's ray is (row[0] · column[0], row[1], row[0] · column[1]).
+    """A pixel's ray is (column[0], row, column[1]), of any length: a panorama's are on the unit cylinder.
 
     Where the lens is not separable, every tile has a column and a row of its own.
     """
 
     columns: Float[Tensor, "across_or_tiles 2 tile tile"]
-    rows: Float[Tensor, "down_or_tiles 2 tile tile"]
+    rows: Float[Tensor, "down_or_tiles tile tile"]
     boxes: Float[Tensor, "down across 6"]
     """The centre and half size of the box around each tile's rays."""
 
@@ -42,25 +42,19 @@ def _tile_by_tile(lens: Lens, device: torch.device) -> Tiling:
     low, high = rays.amin((3, 4)), rays.amax((3, 4))
     x, y, z = rays.flatten(0, 1).unbind(1)
     boxes = torch.cat([high + low, high - low], -1) / 2
-    return Tiling(torch.stack([x, z], 1), torch.stack([torch.ones_like(y), y], 1), boxes)
+    return Tiling(torch.stack([x, z], 1), y.contiguous(), boxes)
 
 
 @lru_cache(maxsize=512)
 def _separable(lens: Lens, device: torch.device) -> Tiling:
     x, y = _centres(lens.width), _centres(lens.height)
     columns = lens.rays(torch.stack([x, torch.full_like(x, lens.cy)], -1))[..., [0, 2]].mT.float().numpy()
-    rows = lens.rays(torch.stack([torch.full_like(y, lens.cx), y], -1))[..., [2, 1]].mT.float().numpy()
-
-    column_ends, row_ends = (np.stack([part.min(-1), part.max(-1)]) for part in (columns, rows))
-    level = row_ends[:, None, :, None, :1] * column_ends[None, :, None]
-    height = np.broadcast_to(row_ends[:, None, :, None, 1], level.shape[:-1])
-    corners = np.stack([level[..., 0], height, level[..., 1]], -1)
-    low, high = corners.min((0, 1)), corners.max((0, 1))
-    parts = (
-        columns[:, :, None, :].repeat(TILE, 2),
-        rows[:, :, :, None].repeat(TILE, 3),
-        np.dstack([high + low, high - low]) / 2,
-    )
+    meridian = lens.rays(torch.stack([torch.full_like(y, lens.cx), y], -1))
+    rows = (meridian[..., 1] / meridian[..., 2]).float().numpy()
+    sides = np.broadcast_arrays(columns[None, :, 0], rows[:, None], columns[None, :, 1])
+    low, high = np.min(sides, -1), np.max(sides, -1)
+    boxes = np.concatenate([high + low, high - low]).transpose(1, 2, 0) / 2
+    parts = (columns[:, :, None, :].repeat(TILE, 2), rows[:, :, None].repeat(TILE, 2), boxes)
     return Tiling(*(torch.from_numpy(part).contiguous().to(device, non_blocking=True) for part in parts))
 
 

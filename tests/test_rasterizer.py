@@ -7,10 +7,10 @@ from gsplat.cuda._torch_impl import _fully_fused_projection, _quat_scale_to_cova
 from scipy.spatial.transform import Rotation
 
 from splatcore.camera import Camera, Lens
-from splatcore.constants import COLOUR, DEPTH, U, V
+from splatcore.constants import COLOUR, DEPTH, FAINT, U, V
 from splatcore.gaussians import BASE_COLOUR, LOG_SCALES, LOGIT, MEANS, QUATS, SH, VIEW_COLOUR, Gaussians
 from splatcore.projection import project
-from splatcore.rasterizer import gather, rasterize, render
+from splatcore.rasterizer import Usage, gather, rasterize, render
 from tests import oracle
 from tests.scenes import FISHEYE, HEMISPHERE, NEAR, PANORAMA, PINHOLE, at_origin, one_row, posed, random_rows
 
@@ -56,7 +56,7 @@ def test_lenses_that_are_only_rendered_match_the_oracle(lens, device):
     assert (error > 1e-3).sum() <= 2 and error.max() < 0.02
     rays = oracle.pixel_rays(lens)
     ahead = rays[..., 2] > -0.99
-    torch.testing.assert_close(lens.pixels(2 * rays)[0][ahead].float(), lens.pixel_centres()[ahead])
+    torch.testing.assert_close(camera.project(2 * rays)[0][ahead].float(), lens.pixel_centres()[ahead])
 
 
 def test_a_stereo_panorama_matches_rays_that_start_on_a_circle(device):
@@ -204,6 +204,20 @@ def test_a_region_draws_its_tiles_only(lens, device):
     inside = torch.tensor(region.repeat(8, 0).repeat(8, 1)[: lens.height, : lens.width])
     whole = rasterize(splats, lens).rgb.cpu()
     assert torch.equal(rasterize(splats, lens, region=torch.tensor(region).to(device)).rgb.cpu(), whole * inside)
+
+
+@both_lenses
+def test_passing_over_faint_splats_keeps_the_picture_and_nearly_the_gradient(lens):
+    rows, camera = random_rows(400, 1, log_scale=-0.5), posed(lens, 1)
+    probe, found = torch.randn(3, lens.height, lens.width, generator=torch.Generator().manual_seed(0)), []
+    for faint in (0, FAINT):
+        splats = project(Gaussians(rows.requires_grad_()), camera, NEAR)
+        rgb = rasterize(splats, lens, faint=faint).rgb
+        found.append((rgb, *torch.autograd.grad(rgb, [rows, splats.footprints], probe)))
+    (exact, slope, usage), (quick, rough, rough_usage) = found
+    assert torch.equal(exact, quick) and (rough - slope).norm() < 0.05 * slope.norm()
+    lost = Usage(usage).seen & ~Usage(rough_usage).seen
+    assert lost.any() and Usage(usage).coverage[lost].max() < FAINT * lens.width * lens.height
 
 
 @both_lenses

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from splatcore.camera import Camera
-from splatcore.constants import TILE
+from splatcore.constants import FAINT, TILE
 from splatcore.projection import Splats
 from splatcore.rasterizer import Picture, rasterize
 from splatcore.targets import Target
@@ -52,7 +52,7 @@ class Backdrop:
     def draw(self, dynamic: Splats | None) -> Picture:
         """The window."""
         splats = self.splats if dynamic is None else Splats.join([dynamic, self.splats])
-        picture = rasterize(splats, self.camera.lens, region=self.region)
+        picture = rasterize(splats, self.camera.lens, region=self.region, faint=FAINT)
         return Picture(picture.rgb[:, self.rows, self.columns], picture.geometry[:, self.rows, self.columns])
 
     def whole(self, mask: Bool[Tensor, "rows columns"]) -> Bool[Tensor, "height width"]:

@@ -21,6 +21,7 @@ from packuv_ns.core.regularizers import regularizers
 from packuv_ns.core.uv_grid import UVGrid
 from packuv_ns.core.video.header import Header, Viewpoint
 from packuv_ns.core.video.texels import Texels
+from splatcore.constants import FAINT
 from splatcore.exposure import Exposure, expose
 from splatcore.gaussians import Gaussians
 from splatcore.photo import Photo
@@ -164,7 +165,7 @@ class Scene:
         if isinstance(view, Backdrop):
             picture, target, share = view.draw(own), view.target, view.share
         else:
-            picture, target, share = rasterize(own, view.camera.lens), view, 1
+            picture, target, share = rasterize(own, view.camera.lens, faint=FAINT), view, 1
         loss = target.loss(expose(picture.rgb, correction.requires_grad_(exposure_rate > 0)))
         if target.depth is not None:
             loss = loss + depth_loss(picture, target.depth, target.weights())

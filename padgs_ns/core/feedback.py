@@ -8,7 +8,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from splatcore.camera import Camera
-from splatcore.constants import DEPTH
+from splatcore.constants import DEPTH, FAINT
 from splatcore.gaussians import Gaussians
 from splatcore.projection import project
 from splatcore.rasterizer import Usage, rasterize
@@ -21,7 +21,7 @@ def draw(
     splats = project(gaussians, camera, near)
     if order is not None:
         splats.footprints.detach()[:, DEPTH] = order
-    return splats.footprints, rasterize(splats, camera.lens).rgb
+    return splats.footprints, rasterize(splats, camera.lens, faint=FAINT).rgb
 
 
 @dataclass(frozen=True)

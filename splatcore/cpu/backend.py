@@ -11,6 +11,7 @@ from splatcore.cpu import adam, blend, loss
 from splatcore.cpu.binning import bin_splats
 from splatcore.cpu.fuse import fuse
 from splatcore.cpu.jit import threads
+from splatcore.cpu.lanes import PIXELS, ROW
 from splatcore.tiles import tiling
 
 MAX_BACKWARD_WORKERS = 16  # Each holds a gradient for every splat.
@@ -21,23 +22,22 @@ def _arrays(*tensors: Tensor) -> list[np.ndarray]:
 
 
 def _blend(
-    footprints: Tensor, rectangles: Tensor, lens: Lens, background: Colour, region: Tensor | None
+    footprints: Tensor, rectangles: Tensor, lens: Lens, background: Colour, region: Tensor | None, faint: float
 ) -> tuple[Images, Any]:
-    tiles, planar = tiling(lens, footprints.device), lens.planar
-    wanted = np.ones(tiles.boxes.shape[:2], bool) if region is None else region.numpy()
-    starts, splats = bin_splats(footprints.numpy(), rectangles.numpy(), tiles.boxes.numpy(), wanted, planar)
-    lists = (starts, splats, *_arrays(tiles.columns, tiles.rows))
+    tiles, kind = tiling(lens, footprints.device), (lens.planar, ROW if lens.separable else PIXELS)
+    spans, splats = bin_splats(footprints.numpy(), rectangles.numpy(), lens, None if region is None else region.numpy())
+    lists = (spans, splats, *_arrays(tiles.columns, tiles.rows))
     rgb, geometry = (footprints.new_empty(planes, lens.height, lens.width) for planes in (3, 2))
-    blend.forward(planar)(
-        footprints.numpy(), *lists, np.array(background, np.float32), *_arrays(rgb, geometry), threads()
+    blend.forward(*kind)(
+        footprints.numpy(), *lists, np.array(background, np.float32), float(faint), *_arrays(rgb, geometry), threads()
     )
-    return (rgb, geometry), (lists, planar)
+    return (rgb, geometry), (lists, kind)
 
 
 def _blend_gradients(state: Any, footprints: Tensor, images: Images, gradients: Images) -> Tensor:
-    lists, planar = state
+    lists, kind = state
     scratch = footprints.new_empty(min(threads(), MAX_BACKWARD_WORKERS), *footprints.shape)
-    blend.backward(planar)(footprints.numpy(), *lists, *_arrays(*images, *gradients, scratch))
+    blend.backward(*kind, len(gradients[1]) > 0)(footprints.numpy(), *lists, *_arrays(*images, *gradients, scratch))
     return scratch[0]
 
 

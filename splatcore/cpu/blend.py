@@ -1,6 +1,5 @@
 """The rasterizer's last stage: front-to-back alpha blending, one tile of pixels per vector."""
 
-import math
 from functools import cache
 from typing import Any
 
@@ -24,10 +23,12 @@ from splatcore.cpu.jit import inline, kernel
 from splatcore.cpu.lanes import (
     LOOKAHEAD,
     PIXELS,
-    any_lane,
-    exp2,
+    bell,
+    folded,
     full_row,
     full_tile,
+    lane_bits,
+    load_lanes,
     load_row,
     load_tile,
     minimum,
@@ -38,7 +39,6 @@ from splatcore.cpu.lanes import (
     where,
 )
 
-HALF_LOG2_E = math.log2(math.e) / 2
 RUN = 8  # neighbouring tiles that go to one worker, since they share splats
 _ONES = np.ones(TILE, np.float32)
 
@@ -50,12 +50,14 @@ def _corner(image: np.ndarray, tile: int) -> Any:
 
 
 @inline
-def _rays(columns: np.ndarray, rows: np.ndarray, tile: int, tiles: int) -> Any:
-    column, row = tile % len(columns) * 2 * PIXELS, tile * len(rows) // tiles * 2 * PIXELS
-    level = load_tile(rows, row, TILE, TILE, TILE)
-    x = level * load_tile(columns, column, TILE, TILE, TILE)
-    z = level * load_tile(columns, column + PIXELS, TILE, TILE, TILE)
-    return x, load_tile(rows, row + PIXELS, TILE, TILE, TILE), z
+def _rays(columns: np.ndarray, rows: np.ndarray, tile: int, tiles: int, period: int) -> Any:
+    """x and z repeat after `period` lanes, so the compiler does whatever depends on them alone only once."""
+    column, row = tile % len(columns) * 2 * PIXELS, tile * len(rows) // tiles * PIXELS
+    return (
+        load_lanes(columns, column, period),
+        load_lanes(rows, row, PIXELS),
+        load_lanes(columns, column + PIXELS, period),
+    )
 
 
 @inline
@@ -83,49 +85,53 @@ def _upcoming(splats: np.ndarray, pair: int) -> Any:
 
 
 @inline
+def _along(footprints: np.ndarray, s: int, at: int, x: Any, y: Any, z: Any) -> Any:
+    return footprints[s, at + 1] * y + (footprints[s, at] * x + footprints[s, at + 2] * z)
+
+
+@inline
 def _respond(footprints: np.ndarray, s: int, x: Any, y: Any, z: Any, light: Any, planar: bool) -> Any:
     """Splat s's alpha on a tile, its whitened coordinates, and 1 / (NORMAL · ray)."""
     drawn = light > MIN_TRANSMITTANCE
     if planar:
         inverse = full_tile(1.0)
-        u = footprints[s, U] * x + (footprints[s, U + 1] * y + footprints[s, U + 2])
-        v = footprints[s, V] * x + (footprints[s, V + 1] * y + footprints[s, V + 2])
+        u = inverse * (footprints[s, U] * x + footprints[s, U + 2])  # A pinhole's U has no y.
+        v = footprints[s, V + 1] * y + (footprints[s, V] * x + footprints[s, V + 2])
     else:
-        w = footprints[s, NORMAL] * x + footprints[s, NORMAL + 1] * y + footprints[s, NORMAL + 2] * z
-        drawn = drawn & (w > 1e-6)
-        inverse = 1 / where(w > 1e-6, w, 1e-6)
-        u = (footprints[s, U] * x + footprints[s, U + 1] * y + footprints[s, U + 2] * z) * inverse
-        v = (footprints[s, V] * x + footprints[s, V + 1] * y + footprints[s, V + 2] * z) * inverse
-    distance = u * u + v * v
-    alpha = minimum(footprints[s, OPACITY] * exp2(distance * -HALF_LOG2_E), MAX_ALPHA)
+        w = _along(footprints, s, NORMAL, x, y, z)
+        drawn, inverse = drawn & (w > 1e-6), where(w > 1e-6, 1 / w, 0)
+        u, v = _along(footprints, s, U, x, y, z) * inverse, _along(footprints, s, V, x, y, z) * inverse
+    distance = v * v + u * u
+    alpha = minimum(footprints[s, OPACITY] * bell(distance), MAX_ALPHA)
     return where(drawn & (distance <= footprints[s, REACH]), alpha, 0), u, v, inverse
 
 
 @cache
-def forward(planar: bool) -> Any:
-    """Fills `rgb` and `geometry`."""
+def forward(planar: bool, period: int) -> Any:
+    """Fills `rgb` and `geometry`, and shortens each list to the splats with a weight above `faint`."""
 
     @kernel
     def draw(
         footprints: np.ndarray,
-        starts: np.ndarray,
+        spans: np.ndarray,
         splats: np.ndarray,
         columns: np.ndarray,
         rows: np.ndarray,
         background: np.ndarray,
+        faint: float,
         rgb: np.ndarray,
         geometry: np.ndarray,
         workers: int,
     ) -> None:
-        tiles = len(starts) - 1
+        tiles = len(spans)
         for worker in prange(workers):
             for run in range(np.int64(worker) * RUN, tiles, workers * RUN):
                 for tile in range(run, min(run + RUN, tiles)):
-                    x, y, z = _rays(columns, rows, tile, tiles)
+                    x, y, z = _rays(columns, rows, tile, tiles, period)
                     left, top = _corner(rgb, tile)
-                    light = _inside(rgb, left, top)
+                    light, kept = _inside(rgb, left, top), spans[tile, 0]
                     red = green = blue = depth = full_tile(0.0)
-                    for pair in range(starts[tile], starts[tile + 1]):
+                    for pair in range(spans[tile, 0], spans[tile, 1]):
                         s = splats[np.uint64(pair)]
                         prefetch(footprints, _upcoming(splats, pair))
                         weight = _respond(footprints, s, x, y, z, light, planar)[0] * light
@@ -134,8 +140,11 @@ def forward(planar: bool) -> Any:
                         blue += weight * footprints[s, COLOUR + 2]
                         depth += weight * footprints[s, DEPTH]
                         light -= weight
-                        if pair % 8 == 0 and not any_lane(light > MIN_TRANSMITTANCE):
+                        splats[np.uint64(kept)] = s
+                        kept += lane_bits(weight > faint) != 0
+                        if pair % 8 == 0 and not lane_bits(light > MIN_TRANSMITTANCE):
                             break
+                    spans[tile, 1] = kept
                     _write(red + light * background[0], rgb, 0, left, top)
                     _write(green + light * background[1], rgb, 1, left, top)
                     _write(blue + light * background[2], rgb, 2, left, top)
@@ -146,13 +155,13 @@ def forward(planar: bool) -> Any:
 
 
 @cache
-def backward(planar: bool) -> Any:
-    """Leaves the footprints' gradient, with PULL and COVERAGE, in `scratch[0]`."""
+def backward(planar: bool, period: int, geometric: bool) -> Any:
+    """Leaves the footprints' gradient, with PULL and COVERAGE, in `scratch[0]`. Only `geometric` reads `d_geometry`."""
 
     @kernel
     def differentiate(
         footprints: np.ndarray,
-        starts: np.ndarray,
+        spans: np.ndarray,
         splats: np.ndarray,
         columns: np.ndarray,
         rows: np.ndarray,
@@ -162,53 +171,57 @@ def backward(planar: bool) -> Any:
         d_geometry: np.ndarray,
         scratch: np.ndarray,
     ) -> None:
-        """Also front to back: `behind`, what later splats add to the loss, starts as the whole pixel."""
-        tiles, workers, count = len(starts) - 1, len(scratch), len(footprints)
+        """Also front to back: `behind`, what this splat and later ones add to the loss, starts as the whole pixel."""
+        tiles, workers, count = len(spans), len(scratch), len(footprints)
         for worker in prange(workers):
             mine = np.int64(worker) * count
             for row in range(mine, mine + count):
                 store_row(full_row(0.0), scratch, row * SPLAT_COLUMNS)
             for run in range(np.int64(worker) * RUN, tiles, workers * RUN):
                 for tile in range(run, min(run + RUN, tiles)):
-                    if starts[tile] == starts[tile + 1]:
+                    if spans[tile, 0] == spans[tile, 1]:
                         continue
                     left, top = _corner(rgb, tile)
-                    x, y, z = _rays(columns, rows, tile, tiles)
+                    x, y, z = _rays(columns, rows, tile, tiles, period)
                     d_red, d_green = _read(d_rgb, 0, left, top), _read(d_rgb, 1, left, top)
                     d_blue, d_depth = _read(d_rgb, 2, left, top), _read(d_geometry, 0, left, top)
                     d_alpha = _read(d_geometry, 1, left, top)
                     behind = d_red * _read(rgb, 0, left, top) + d_green * _read(rgb, 1, left, top)
-                    behind += d_blue * _read(rgb, 2, left, top) + d_depth * _read(geometry, 0, left, top)
-                    behind += d_alpha * _read(geometry, 1, left, top)
-                    light, zero = _inside(rgb, left, top), full_tile(0.0)
-                    for pair in range(starts[tile], starts[tile + 1]):
+                    behind += d_blue * _read(rgb, 2, left, top)
+                    if geometric:
+                        behind += d_depth * _read(geometry, 0, left, top) + d_alpha * _read(geometry, 1, left, top)
+                    light, zero = _inside(rgb, left, top), full_row(0.0)
+                    for pair in range(spans[tile, 0], spans[tile, 1]):
                         s = splats[np.uint64(pair)]
                         prefetch(footprints, _upcoming(splats, pair))
                         prefetch(scratch, mine * SPLAT_COLUMNS + _upcoming(splats, pair))
                         alpha, u, v, inverse = _respond(footprints, s, x, y, z, light, planar)
-                        weight = alpha * light
-                        own = d_alpha + d_red * footprints[s, COLOUR] + d_green * footprints[s, COLOUR + 1]
-                        own = own + d_blue * footprints[s, COLOUR + 2] + d_depth * footprints[s, DEPTH]
-                        behind -= weight * own
-                        # The gradient of log alpha.
-                        g = where(alpha < MAX_ALPHA, weight * own - behind * alpha / (1 - alpha), 0)
-                        d_u, d_v = -g * inverse * u, -g * inverse * v
-                        if planar:
-                            u_z, v_z, w_x, w_y, w_z = d_u, d_v, zero, zero, zero
-                        else:
-                            d_w = -(d_u * u + d_v * v)
-                            u_z, v_z, w_x, w_y, w_z = d_u * z, d_v * z, d_w * x, d_w * y, d_w * z
+                        weight, by_depth = alpha * light, zero
+                        own = d_red * footprints[s, COLOUR] + d_green * footprints[s, COLOUR + 1]
+                        own += d_blue * footprints[s, COLOUR + 2]
+                        if geometric:
+                            own += d_depth * footprints[s, DEPTH] + d_alpha
+                            by_depth = folded(weight * d_depth, zero)
+                        # Minus the gradient of log alpha.
+                        g = where(alpha < MAX_ALPHA, (behind - light * own) * (alpha / (1 - alpha)), 0)
+                        d_u, d_v = g * inverse * u, g * inverse * v
+                        by_u, by_v = folded(d_u, x), folded(d_v, x)
+                        u_y = w_x = w_y = w_z = zero
+                        if not planar:
+                            d_w = -g * inverse * (u * u + v * v)
+                            by_w = folded(d_w, x)
+                            u_y, w_y = folded(d_u * y, zero), folded(d_w * y, zero)
+                            w_x, w_z = folded(by_w * x, zero), folded(by_w * z, zero)
                         total = sums(
-                            d_u * x, d_u * y, u_z, d_v * x, d_v * y, v_z, w_x, w_y, w_z,
-                            g * (np.float32(1) / footprints[s, OPACITY]),
-                            weight * d_red, weight * d_green, weight * d_blue, weight * d_depth,
+                            by_u * x, u_y, by_u * z, by_v * x, d_v * y, by_v * z, w_x, w_y, w_z,
+                            folded(g, zero) * (np.float32(-1) / footprints[s, OPACITY]),
+                            weight * d_red, weight * d_green, weight * d_blue, by_depth,
                             abs(d_u) + abs(d_v), weight,
                         )  # fmt: skip
                         at = (mine + np.int64(s)) * SPLAT_COLUMNS
                         store_row(load_row(scratch, at) + total, scratch, at)
+                        behind -= weight * own
                         light -= weight
-                        if pair % 8 == 0 and not any_lane(light > MIN_TRANSMITTANCE):
-                            break
         for splat in prange(count):
             first = np.int64(splat) * SPLAT_COLUMNS
             gradient = load_row(scratch, first)

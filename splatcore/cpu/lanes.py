@@ -31,18 +31,18 @@ class _Model(models.PrimitiveModel):
 
 
 def _teach(function: Callable[..., Vector], arity: int, boolean: bool = False) -> Any:
-    """Let kernels call a function of `Vector`s on any mix of lanes and numbers."""
+    """Let kernels call a function of `Vector`s on any mix of lanes and numbers. Narrower lanes are repeated."""
 
     def result(*kinds: Any) -> Lanes | None:
-        return next((Lanes(kind.width, boolean) for kind in kinds if isinstance(kind, Lanes)), None)
+        widths = [kind.width for kind in kinds if isinstance(kind, Lanes)]
+        return Lanes(max(widths), boolean) if widths else None
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> ir.Value:
+        width = signature.return_type.width
         operands = [
-            Vector(builder, value)
+            vector.repeated(Vector(builder, value), width)
             if isinstance(kind, Lanes)
-            else vector.broadcast(
-                builder, context.cast(builder, value, kind, types.float32), signature.return_type.width
-            )
+            else vector.broadcast(builder, context.cast(builder, value, kind, types.float32), width)
             for kind, value in zip(signature.args, values, strict=True)
         ]
         return function(*operands).value
@@ -61,9 +61,10 @@ for _name in ("lt", "le", "gt", "ge", "and_"):
     _teach(getattr(operator, _name), 2, boolean=True)
 _teach(operator.neg, 1)
 _teach(abs, 1)
-exp2 = _teach(vector.exp2, 1)
+bell = _teach(vector.bell, 1)
 sqrt = _teach(vector.sqrt, 1)
 minimum = _teach(vector.minimum, 2)
+maximum = _teach(vector.maximum, 2)
 where = _teach(vector.where, 3)
 
 
@@ -111,6 +112,17 @@ def load_row(builder: Any, data: ir.Value, at: ir.Value, count: ir.Value | None 
     return vector.load(builder, builder.gep(data, [at]), builder.trunc(count, I32) if count else I32(ROW), ROW)
 
 
+@intrinsic(prefer_literal=True)
+def load_lanes(context: Any, array: Any, at: Any, width: Any) -> Any:
+    """So many floats, a constant, from the flat index `at`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> ir.Value:
+        address = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        return vector.load(builder, address, I32(width.literal_value), width.literal_value).value
+
+    return Lanes(width.literal_value)(array, types.int64, width), lower
+
+
 @_compiler_call(lambda *_: types.none)
 def store_row(builder: Any, lanes: Vector, data: ir.Value, at: ir.Value, count: ir.Value | None = None) -> None:
     vector.store(lanes, builder.gep(data, [at]), builder.trunc(count, I32) if count else I32(ROW))
@@ -144,7 +156,17 @@ def sums(builder: Any, *vectors: Vector) -> Vector:
     return vector.sums(vectors)
 
 
-@_compiler_call(lambda lanes: types.boolean)
-def any_lane(builder: Any, lanes: Vector) -> ir.Value:
-    bits = ir.IntType(lanes.width)
-    return builder.icmp_unsigned("!=", builder.bitcast(lanes.value, bits), bits(0))
+@_compiler_call(lambda lanes, like: like)
+def folded(builder: Any, lanes: Vector, like: Vector) -> Vector:
+    return vector.folded(lanes, like.width)
+
+
+@_compiler_call(lambda lanes: types.int64)
+def lane_bits(builder: Any, lanes: Vector) -> ir.Value:
+    """Bit i is set where lane i is true."""
+    return builder.zext(builder.bitcast(lanes.value, ir.IntType(lanes.width)), ir.IntType(64))
+
+
+@_compiler_call(lambda bits: types.int64)
+def count_bits(builder: Any, bits: ir.Value) -> ir.Value:
+    return builder.ctpop(bits)

@@ -1,12 +1,19 @@
-"""L1 + SSIM and its gradient in three passes over the rows."""
+"""L1 + SSIM and its gradient in one pass: each worker streams a band of rows through rings that stay in cache."""
+
+from typing import Any
 
 import numpy as np
+import torch
 from jaxtyping import Float, UInt8
 from numba import prange
 
 from splatcore.cpu.jit import inline, kernel, threads
 from splatcore.cpu.lanes import ROW, full_row, load_row, store_row, where
-from splatcore.ssim import C1, C2, RADIUS, TAPS, WINDOW
+from splatcore.ssim import C1, C2, RADIUS, WINDOW
+
+RING = 16  # rows; a power of two that holds a window
+# A ring's planes: x and y; then, blurred across, x, y, x² + y², xy and the derivatives by E[x], E[x² + y²], E[xy].
+PICTURES, MOMENTS, SLOPES, PLANES = 0, 2, 6, 9
 
 
 def l1_ssim(
@@ -20,30 +27,102 @@ def l1_ssim(
 ) -> float:
     """Σ weight · (l1_factor · |error| + ssim_factor · (1 − SSIM)), with its gradient left in `gradient`."""
     _, height, width = image.shape
-    # Zero rows above and below, and whole vectors across, so that the vertical blurs need no tests.
-    scratch = np.empty((5, height + 2 * RADIUS, -(-width // ROW) * ROW), np.float32)
-    scratch[:, :RADIUS] = scratch[:, -RADIUS:] = scratch[:, :, width:] = 0
-    totals = np.zeros((threads(), ROW), np.float32)
-    _l1_ssim(image, target, weight, wrap, l1_factor, ssim_factor, scratch, totals, gradient)
+    workers = max(1, min(threads(), height // RING))
+    # An odd number of vectors, or the rows of a window would all compete for one set of the cache.
+    stride = (-(-width // ROW) | 1) * ROW
+    # PyTorch's memory is aligned to cache lines, and NumPy's is not.
+    rings, lines = torch.empty(workers, RING, PLANES, stride), torch.zeros(workers, 4, stride + 2 * ROW)
+    totals = np.zeros((workers, ROW), np.float32)
+    _l1_ssim(image, target, weight, wrap, l1_factor, ssim_factor, rings.numpy(), lines.numpy(), totals, gradient)
     return float(totals.sum(dtype=np.float64))
 
 
 @inline
-def _extend(lines: np.ndarray, count: int, width: int, wrap: bool) -> None:
-    """Fill the margins of each line: with the far side for a panorama, else with zeros."""
+def _at(ring: np.ndarray, row: int, plane: int) -> int:
+    return ((row & RING - 1) * PLANES + plane) * ring.shape[2]
+
+
+@inline
+def _blur_down(ring: np.ndarray, row: int, plane: int, i: int) -> Any:
+    total = WINDOW[RADIUS] * load_row(ring, _at(ring, row, plane) + i)
+    for step in range(1, RADIUS + 1):
+        above, below = (
+            load_row(ring, _at(ring, row - step, plane) + i),
+            load_row(ring, _at(ring, row + step, plane) + i),
+        )
+        total += WINDOW[RADIUS + step] * (above + below)
+    return total
+
+
+@inline
+def _blur_across(lines: np.ndarray, count: int, width: int, wrap: bool, ring: np.ndarray, row: int, plane: int) -> None:
+    """Each line starts at ROW. Its margins get the far side for a panorama, and zeros otherwise."""
     for line in range(count):
         for step in range(RADIUS):
             lines[line, ROW - 1 - step] = lines[line, ROW + (-1 - step) % width] if wrap else 0
             lines[line, ROW + width + step] = lines[line, ROW + step % width] if wrap else 0
+    for line in range(count):
+        for i in range(0, width, ROW):
+            at = line * lines.shape[1] + ROW + i
+            total = WINDOW[RADIUS] * load_row(lines, at)
+            for step in range(1, RADIUS + 1):
+                total += WINDOW[RADIUS + step] * (load_row(lines, at - step) + load_row(lines, at + step))
+            store_row(total, ring, _at(ring, row, plane + line) + i)
 
 
 @inline
-def _blur(array: np.ndarray, first: int, stride: int) -> np.ndarray:
-    total = WINDOW[RADIUS] * load_row(array, first + RADIUS * stride)
-    for tap in range(RADIUS):
-        total += WINDOW[tap] * (
-            load_row(array, first + tap * stride) + load_row(array, first + (TAPS - 1 - tap) * stride)
-        )
+def _products(
+    image: np.ndarray, target: np.ndarray, weight: np.ndarray, channel: int, j: int, ring: np.ndarray, lines: np.ndarray
+) -> None:
+    """Row j of both pictures into the ring, and of x, y, x² + y² and xy into the lines."""
+    _, height, width = image.shape
+    bytes_, truth, line = target[j].reshape(-1)[channel:], ring[j & RING - 1, PICTURES + 1], lines.shape[1]
+    for i in range(width):
+        truth[np.uint64(i)] = np.float32(bytes_[np.uint64(3 * i)]) * np.float32(1 / 255)
+    for i in range(0, width, ROW):
+        used = load_row(weight, j * width + i, width - i) > 0
+        x = where(used, load_row(image, (channel * height + j) * width + i, width - i), 0)
+        y = where(used, load_row(truth, i), 0)
+        store_row(x, ring, _at(ring, j, PICTURES) + i)
+        store_row(y, truth, i)
+        store_row(x, lines, ROW + i)
+        store_row(y, lines, line + ROW + i)
+        store_row(x * x + y * y, lines, 2 * line + ROW + i)
+        store_row(x * y, lines, 3 * line + ROW + i)
+
+
+@inline
+def _similarity(weight: np.ndarray, factor: float, j: int, ring: np.ndarray, lines: np.ndarray) -> Any:
+    """Row j's share of the SSIM loss. Its three derivatives go into the lines."""
+    width, line, total = weight.shape[1], lines.shape[1], full_row(0.0)
+    for i in range(0, width, ROW):
+        mean_x, mean_y = _blur_down(ring, j, MOMENTS, i), _blur_down(ring, j, MOMENTS + 1, i)
+        both, each = mean_x * mean_y, mean_x * mean_x + mean_y * mean_y
+        light, structure = 2 * both + C1, 2 * (_blur_down(ring, j, MOMENTS + 3, i) - both) + C2
+        light_norm, structure_norm = each + C1, _blur_down(ring, j, MOMENTS + 2, i) - each + C2
+        inverse = 1 / (light_norm * structure_norm)
+        ssim = light * structure * inverse
+        share = load_row(weight, j * width + i, width - i) * factor
+        total += share * (1 - ssim)
+        share *= inverse
+        by_mean = mean_y * (light - structure) + mean_x * ssim * (structure_norm - light_norm)
+        store_row(2 * share * by_mean, lines, ROW + i)
+        store_row(share * ssim * light_norm, lines, line + ROW + i)
+        store_row(-2 * share * light, lines, 2 * line + ROW + i)
+    return total
+
+
+@inline
+def _differentiate(weight: np.ndarray, factor: float, j: int, ring: np.ndarray, gradient: np.ndarray) -> Any:
+    """Row j of one channel's gradient. Returns its share of the L1 loss."""
+    width, total = weight.shape[1], full_row(0.0)
+    for i in range(0, width, ROW):
+        x, y = load_row(ring, _at(ring, j, PICTURES) + i), load_row(ring, _at(ring, j, PICTURES + 1) + i)
+        share = load_row(weight, j * width + i, width - i)
+        slope = _blur_down(ring, j, SLOPES, i) + 2 * x * _blur_down(ring, j, SLOPES + 1, i)
+        slope += y * _blur_down(ring, j, SLOPES + 2, i) + share * where(x > y, factor, where(x < y, -factor, 0))
+        store_row(where(share > 0, slope, 0), gradient, j * width + i, width - i)
+        total += abs(x - y) * share * factor
     return total
 
 
@@ -55,73 +134,30 @@ def _l1_ssim(
     wrap: bool,
     l1_factor: float,
     ssim_factor: float,
-    scratch: np.ndarray,
+    rings: np.ndarray,
+    all_lines: np.ndarray,
     totals: np.ndarray,
     gradient: np.ndarray,
 ) -> None:
-    """`scratch` holds one channel's x and y, then the loss's derivatives by E[x], E[x² + y²] and E[xy]."""
+    """The similarity trails the pictures by RADIUS rows, and the gradient trails that by as many."""
     _, height, width = image.shape
-    stride, workers = scratch.shape[2], len(totals)
-    plane, line = scratch.shape[1] * stride, stride + 2 * ROW
-    for channel in range(3):
-        for j in prange(height):
-            bytes_, row = target[j].reshape(-1)[channel:], np.int64(j) + RADIUS
-            truth = scratch[1, row]
-            for i in range(width):
-                truth[i] = np.float32(bytes_[np.uint64(3 * i)]) * np.float32(1 / 255)
-            for i in range(0, width, ROW):
-                here, spot = np.int64(j) * width + i, row * stride + i
-                used = load_row(weight, here, width - i) > 0
-                store_row(where(used, load_row(image, channel * height * width + here, width - i), 0), scratch, spot)
-                store_row(where(used, load_row(scratch, plane + spot), 0), scratch, plane + spot)
-
-        for worker in prange(workers):
-            moments, slopes = np.zeros((4, line), np.float32), np.zeros((3, line), np.float32)
-            for top in range(np.int64(worker) * height // workers, (np.int64(worker) + 1) * height // workers):
-                for i in range(0, width, ROW):
-                    mean_x = mean_y = squares = product = full_row(0.0)
-                    for tap in range(TAPS):
-                        at = (top + tap) * stride + i
-                        x, y = load_row(scratch, at), load_row(scratch, plane + at)
-                        x_part, y_part = WINDOW[tap] * x, WINDOW[tap] * y
-                        mean_x, mean_y = mean_x + x_part, mean_y + y_part
-                        squares, product = squares + (x_part * x + y_part * y), product + x_part * y
-                    store_row(mean_x, moments, ROW + i)
-                    store_row(mean_y, moments, line + ROW + i)
-                    store_row(squares, moments, 2 * line + ROW + i)
-                    store_row(product, moments, 3 * line + ROW + i)
-                _extend(moments, 4, width, wrap)
-                total = full_row(0.0)
-                for i in range(0, width, ROW):
-                    at = ROW + i - RADIUS
-                    mean_x, mean_y = _blur(moments, at, 1), _blur(moments, line + at, 1)
-                    both, each = mean_x * mean_y, mean_x * mean_x + mean_y * mean_y
-                    light, structure = 2 * both + C1, 2 * (_blur(moments, 3 * line + at, 1) - both) + C2
-                    light_norm, structure_norm = each + C1, _blur(moments, 2 * line + at, 1) - each + C2
-                    inverse = 1 / (light_norm * structure_norm)
-                    ssim = light * structure * inverse
-                    share = load_row(weight, top * width + i, width - i) * ssim_factor
-                    total += share * (1 - ssim)
-                    share *= inverse
-                    by_mean = mean_y * (light - structure) + mean_x * ssim * (structure_norm - light_norm)
-                    store_row(2 * share * by_mean, slopes, ROW + i)
-                    store_row(share * ssim * light_norm, slopes, line + ROW + i)
-                    store_row(-2 * share * light, slopes, 2 * line + ROW + i)
-                _extend(slopes, 3, width, wrap)
-                for i in range(0, width, ROW):
-                    at = (top + RADIUS) * stride + i
-                    for k in range(3):
-                        store_row(_blur(slopes, k * line + ROW + i - RADIUS, 1), scratch, (2 + k) * plane + at)
-                    error = abs(load_row(scratch, at) - load_row(scratch, plane + at))
-                    total += error * load_row(weight, top * width + i, width - i) * l1_factor
-                store_row(total + load_row(totals, worker * ROW), totals, worker * ROW)
-
-        for j in prange(height):
-            for i in range(0, width, ROW):
-                here, spot = np.int64(j) * width + i, np.int64(j) * stride + i
-                x, y = load_row(scratch, spot + RADIUS * stride), load_row(scratch, plane + spot + RADIUS * stride)
-                share = load_row(weight, here, width - i)
-                slope = _blur(scratch, 2 * plane + spot, stride) + 2 * x * _blur(scratch, 3 * plane + spot, stride)
-                slope += y * _blur(scratch, 4 * plane + spot, stride)
-                slope += share * where(x > y, l1_factor, where(x < y, -l1_factor, 0))
-                store_row(where(share > 0, slope, 0), gradient, channel * height * width + here, width - i)
+    for worker in prange(len(rings)):
+        top, bottom = np.int64(worker) * height // len(rings), (np.int64(worker) + 1) * height // len(rings)
+        ring, lines, total = rings[worker], all_lines[worker], full_row(0.0)
+        for channel in range(3):
+            for j in range(top - RADIUS * 2, bottom + RADIUS * 2):
+                if 0 <= j < height:
+                    _products(image, target, weight, channel, j, ring, lines)
+                    _blur_across(lines, 4, width, wrap, ring, j, MOMENTS)
+                else:
+                    ring[j & RING - 1, MOMENTS:SLOPES] = 0
+                middle = j - RADIUS
+                if max(0, top - RADIUS) <= middle < height:
+                    share = _similarity(weight, ssim_factor, middle, ring, lines)
+                    total = total + share * np.float32(top <= middle < bottom)
+                    _blur_across(lines, 3, width, wrap, ring, middle, SLOPES)
+                else:
+                    ring[middle & RING - 1, SLOPES:] = 0
+                if middle - RADIUS >= top:
+                    total = total + _differentiate(weight, l1_factor, middle - RADIUS, ring, gradient[channel])
+        store_row(total, totals, worker * ROW)

@@ -15,6 +15,8 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
+from splatcore.constants import MIN_ALPHA
+
 F32, I32 = ir.FloatType(), ir.IntType(32)
 _FLAGS = ("contract", "nsz")
 
@@ -120,6 +122,16 @@ def split(vector: Vector, width: int) -> list[Vector]:
     return [vector.shuffle(range(start, start + width)) for start in range(0, vector.width, width)]
 
 
+def repeated(vector: Vector, width: int) -> Vector:
+    return concatenate([vector] * (width // vector.width))
+
+
+def folded(vector: Vector, width: int) -> Vector:
+    """The sum of its parts of this width: the transpose of `repeated`."""
+    first, *rest = split(vector, width)
+    return sum(rest, first)
+
+
 def _unzip(vectors: Sequence[Vector], parity: int) -> list[Vector]:
     return [a.shuffle(range(parity, 2 * a.width, 2), b) for a, b in zip(vectors[::2], vectors[1::2], strict=True)]
 
@@ -133,8 +145,7 @@ def transpose(rows: Sequence[Vector]) -> Sequence[Vector]:
 
 def sums(vectors: Sequence[Vector]) -> Vector:
     """Lane i of the result is the sum of `vectors[i]`: far cheaper than summing each alone."""
-    parts = [split(vector, len(vectors)) for vector in vectors]
-    vectors = [sum(part[1:], part[0]) for part in parts]
+    vectors = [folded(vector, len(vectors)) for vector in vectors]
     while len(vectors) > 1:
         vectors = [a + b for a, b in zip(_unzip(vectors, 0), _unzip(vectors, 1), strict=True)]
     return vectors[0]
@@ -185,6 +196,14 @@ def exp2(x: Vector) -> Vector:
 
 def exp(x: Vector) -> Vector:
     return exp2(minimum(maximum(x * math.log2(math.e), -126), 126))
+
+
+def bell(square: Vector) -> Vector:
+    """exp(−square / 2) to within 2e-5, as far out as a splat can reach, in half the steps of `exp`."""
+    root = 1 + square * _approximate(lambda t: np.expm1(-t / 16) / t, square, 3, 0, -2 * math.log(MIN_ALPHA))
+    for _ in range(3):
+        root = root * root
+    return root
 
 
 def log(x: Vector) -> Vector:

@@ -16,7 +16,7 @@ from splatcore.tiles import tiling
 
 
 def _blend(
-    footprints: Tensor, rectangles: Tensor, lens: Lens, background: Colour, region: Tensor | None
+    footprints: Tensor, rectangles: Tensor, lens: Lens, background: Colour, region: Tensor | None, faint: float
 ) -> tuple[Images, Any]:
     tiles = tiling(lens, footprints.device)
     starts, splats = bin_splats(footprints, rectangles, tiles.boxes, region)

@@ -29,9 +29,9 @@ def _pixels(columns: tl.tensor, rows: tl.tensor, width: int, height: int, separa
     across, lane = tl.cdiv(width, TILE), tl.arange(0, PIXELS)[None, :]
     column, row = tl.program_id(0) % across, tl.program_id(0) // across
     columns = columns + (column if separable else tl.program_id(0)) * 2 * PIXELS + lane
-    rows = rows + (row if separable else tl.program_id(0)) * 2 * PIXELS + lane
-    level, i, j = tl.load(rows), column * TILE + lane % TILE, row * TILE + lane // TILE
-    x, y, z = level * tl.load(columns), tl.load(rows + PIXELS), level * tl.load(columns + PIXELS)
+    rows = rows + (row if separable else tl.program_id(0)) * PIXELS + lane
+    i, j = column * TILE + lane % TILE, row * TILE + lane // TILE
+    x, y, z = tl.load(columns), tl.load(rows), tl.load(columns + PIXELS)
     return x, y, z, j * width + i, (i < width) & (j < height)
 
 

@@ -28,7 +28,7 @@ class _Graph:
 
 @torch.enable_grad()
 def _blend(
-    footprints: Tensor, rectangles: Tensor, lens: Lens, background: Colour, region: Tensor | None
+    footprints: Tensor, rectangles: Tensor, lens: Lens, background: Colour, region: Tensor | None, faint: float
 ) -> tuple[Images, _Graph]:
     if not lens.planar:
         raise InputError(
