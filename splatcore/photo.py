@@ -14,6 +14,12 @@ from splatcore.camera import Camera
 from splatcore.errors import InputError
 
 
+def size_within(size: tuple[int, int], pixels: float) -> tuple[int, int]:
+    """A size of the same shape with at most about this many pixels."""
+    scale = min(1.0, (pixels / (size[0] * size[1])) ** 0.5)
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
 def resize_mask(mask: Bool[np.ndarray, "_ _"], width: int, height: int) -> Bool[np.ndarray, "height width"]:
     """A pixel that was partly masked is masked."""
     return cv2.resize((~mask).astype(np.float32), (width, height), interpolation=cv2.INTER_AREA) == 0
@@ -29,19 +35,15 @@ class Photo:
     depth: Float[np.ndarray, "height width"] | None = None
     """Float32, as `Camera.project` measures it, in world units. It is 0 where unknown."""
 
-    def shrunk(self, factor: float) -> Photo:
-        """The photo with each side divided by `factor`."""
-        if factor <= 1:
+    def within(self, most: float) -> Photo:
+        """The photo shrunk to about this many pixels, if it has more."""
+        whole = (self.camera.lens.width, self.camera.lens.height)
+        if (size := size_within(whole, most)) == whole:
             return self
-        size = (max(1, round(self.camera.lens.width / factor)), max(1, round(self.camera.lens.height / factor)))
         pixels = cv2.resize(self.pixels, size, interpolation=cv2.INTER_AREA)
         mask = None if self.mask is None else resize_mask(self.mask, *size)
         depth = None if self.depth is None else cv2.resize(self.depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
         return Photo(self.camera.resized(*size), pixels, mask, depth)
-
-    def within(self, pixels: int) -> Photo:
-        """The photo shrunk to about this many pixels, if it has more."""
-        return self.shrunk((self.pixels.size / 3 / pixels) ** 0.5)
 
 
 def digest(photos: Iterable[Photo]) -> str:

@@ -15,7 +15,7 @@ from splatcore.camera import Camera
 from splatcore.errors import InputError
 from splatcore.photo import Photo, Points
 from splatcore.spacing import separation, spread
-from splatcore.stereo import Thumbnail, depth_map, sample, trial_depths
+from splatcore.stereo import Thumbnail, depth_map, pixel_under, trial_depths
 
 SOURCES = 6  # neighbours that each depth map is matched against
 PLANES = 64
@@ -121,8 +121,8 @@ def _stereo_cloud(
         points = view.camera.unproject(centres, depth)[view.usable]
         confirmed, contradicted = points.new_zeros(2, len(points))
         for other in maps.keys() - {index}:
-            theirs, inside = sample(maps[other][None] * small[other].usable, small[other].camera, points, "nearest")
-            gap = theirs[0] / small[other].camera.project(points)[1] - 1
+            pixel, inside = pixel_under(small[other].camera, points)
+            gap = (maps[other] * small[other].usable).flatten()[pixel] / small[other].camera.project(points)[1] - 1
             confirmed += inside & (gap.abs() < AGREEMENT)
             contradicted += inside & (gap > 4 * AGREEMENT)
         trust = ((0.5 + confirmed) / (1 + confirmed + CONTRADICTION * contradicted)) ** 3

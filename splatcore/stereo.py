@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 import torch
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 from torch import Tensor
 from torch.nn.functional import grid_sample
 
@@ -53,11 +53,27 @@ def sample(
     mode: str = "bilinear",
 ) -> tuple[Float[Tensor, "channels ..."], Bool[Tensor, "..."]]:
     """What a camera's image shows where the points fall, and which of them fall inside it."""
-    pixels, depth = camera.project(points)
-    grid = pixels * upload([2 / camera.lens.width, 2 / camera.lens.height], pixels) - 1
-    inside = (grid[..., 0].abs() <= 1) & (grid[..., 1].abs() <= 1) & (depth > 0)
+    grid, inside = _on_picture(camera, points)
     values = grid_sample(image[None], grid.view(1, 1, -1, 2), mode, "border", align_corners=False)
-    return values.view(len(image), *depth.shape), inside
+    return values.view(len(image), *inside.shape), inside
+
+
+def pixel_under(camera: Camera, points: Float[Tensor, "... 3"]) -> tuple[Int[Tensor, "..."], Bool[Tensor, "..."]]:
+    """The flat index of the pixel on which each point falls, and whether there is one."""
+    (grid, inside), lens = _on_picture(camera, points), camera.lens
+    column, row = (
+        ((grid[..., axis] + 1) * (size / 2)).long().clamp_(0, size - 1)
+        for axis, size in enumerate((lens.width, lens.height))
+    )
+    return row * lens.width + column, inside
+
+
+def _on_picture(camera: Camera, points: Float[Tensor, "... 3"]) -> tuple[Float[Tensor, "... 2"], Bool[Tensor, "..."]]:
+    """Places that run from −1 to 1 over the picture, and which lie in it."""
+    lens = camera.lens.resized(2, 2)
+    grid, depth = replace(camera, lens=replace(lens, cx=lens.cx - 1, cy=lens.cy - 1)).project(points)
+    square = grid.square()
+    return grid, (torch.maximum(square[..., 0], square[..., 1]) <= 1) & (depth > 0)
 
 
 def trial_depths(near: float, far: float, count: int) -> Float[Tensor, "count"]:

@@ -71,6 +71,11 @@ def schedule_targets(
     return one_ahead(_targets(photos, range(start, steps), seed, device, stages))
 
 
+def _shrunk(photo: Photo, factor: float) -> Photo:
+    height, width, _ = photo.pixels.shape
+    return photo.within(height * width / min(factor, min(height, width) / MIN_SIDE) ** 2)
+
+
 def _targets(
     photos: Sequence[Photo], steps: range, seed: int, device: torch.device, stages: Stages
 ) -> Iterator[tuple[int, Target]]:
@@ -78,7 +83,7 @@ def _targets(
         return next((factor for until, factor in stages if step < until * steps.stop), 1.0)
 
     for shrink, stage in groupby(steps, factor):
-        targets = [Target.of(photo.shrunk(min(shrink, min(photo.pixels.shape[:2]) / MIN_SIDE))) for photo in photos]
+        targets = [Target.of(_shrunk(photo, shrink)) for photo in photos]
         if sum(target.pixels.numel() for target in targets) <= RESIDENT_BYTES:
             targets = [target.to(device) for target in targets]
         for step in stage:

@@ -15,9 +15,9 @@ from jaxtyping import Bool, UInt8
 from dataparsers.formats.depths import Depths
 from dataparsers.formats.distortion import Distortion
 from dataparsers.formats.masks import read_masks
-from dataparsers.formats.media import Media, size_within
+from dataparsers.formats.media import Media
 from splatcore.camera import Camera
-from splatcore.photo import Photo, Points
+from splatcore.photo import Photo, Points, size_within
 
 Split = Literal["train", "test"]
 

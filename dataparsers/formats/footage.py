@@ -10,8 +10,9 @@ import numpy as np
 from dataparsers.formats.capture import Capture
 from dataparsers.formats.files import entries, is_image, is_video
 from dataparsers.formats.matching import list_media
-from dataparsers.formats.media import Media, open_media, size_within
+from dataparsers.formats.media import Media, open_media
 from splatcore.errors import InputError
+from splatcore.photo import size_within
 
 UNSTITCHED_SUFFIXES = frozenset({".360", ".insp", ".insv", ".osv"})
 STITCH = "raw dual-fisheye footage; stitch it with the camera's own software and export it as equirectangular"

@@ -43,12 +43,6 @@ class Media(Protocol):
         """Free the decoder. Reading opens it again."""
 
 
-def size_within(size: tuple[int, int], pixels: int) -> tuple[int, int]:
-    """A size of the same shape with at most about this many pixels."""
-    scale = min(1.0, (pixels / (size[0] * size[1])) ** 0.5)
-    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
-
-
 def open_media(path: Path) -> Media:
     """Open an image, a video or a folder of frames."""
     if path.is_dir():

@@ -9,8 +9,8 @@ import numpy as np
 from jaxtyping import Float
 from scipy.ndimage import maximum_filter1d
 
-from dataparsers.formats.media import size_within
 from dataparsers.formats.video import Video
+from splatcore.photo import size_within
 
 CANDIDATES_A_SECOND, MIN_CANDIDATES = 10, 300
 SHARPNESS_PIXELS, FLOW_SIZE = 1024 * 512, (256, 128)

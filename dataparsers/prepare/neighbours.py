@@ -13,9 +13,9 @@ import cv2
 import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from dataparsers.formats.media import size_within
 from dataparsers.formats.video import Video
 from dataparsers.inspection.matches import PINHOLE_PIXELS, Features, describe, match
+from splatcore.photo import size_within
 
 NEIGHBOURS, SMALL_RIG = 4, 12
 MOMENTS, SECONDS = 8, 4.0

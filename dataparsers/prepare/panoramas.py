@@ -11,12 +11,13 @@ from dataparsers.formats.capture import View
 from dataparsers.formats.files import is_video
 from dataparsers.formats.footage import check_stitched, is_panoramic, wraps_around
 from dataparsers.formats.images import ImageSequence
-from dataparsers.formats.media import Media, open_media, size_within
+from dataparsers.formats.media import Media, open_media
 from dataparsers.formats.video import Video
 from dataparsers.prepare.frames import choose_frames
 from dataparsers.prepare.output import Source, new_capture, report, write_capture
 from dataparsers.prepare.solve import MIN_VIEWS, solve_cameras
 from splatcore.errors import InputError
+from splatcore.photo import size_within
 
 SOLVE_PIXELS = 3200 * 1600
 SEAMS_CHECKED = 5

@@ -12,7 +12,6 @@ import numpy as np
 from jaxtyping import Float
 
 from dataparsers.formats.capture import View
-from dataparsers.formats.media import size_within
 from dataparsers.formats.video import Video
 from dataparsers.inspection.motion import MIN_FRAMES, measure_motion, motion_delays
 from dataparsers.inspection.offsets import Delay, solve_offsets
@@ -20,6 +19,7 @@ from dataparsers.prepare.audio import sound_delays
 from dataparsers.prepare.neighbours import likely_pairs
 from dataparsers.prepare.output import Source
 from dataparsers.prepare.solve import Picture, Solution, solve_cameras
+from splatcore.photo import size_within
 
 SOLVE_PIXELS = 1920 * 1088
 MOTION_SECONDS = 20  # from the start of each video; those that sound does not place must share half of it
