@@ -35,27 +35,22 @@ class Picture:
 
 @dataclass(frozen=True)
 class Usage:
-    """What a backward pass learnt about each splat, read from the gradient of `Splats.footprints`."""
+    """What a backward pass learnt about each splat."""
 
-    gradient: Float[Tensor, "n 16"]
+    coverage: Float[Tensor, "n"]
+    """The pixels that the splat coloured, each counted by its blending weight."""
+    pull: Float[Tensor, "n"]
+    """How much the loss would change if every pixel could move the splat by one σ its own way."""
+    colour: Float[Tensor, "n 3"]
 
-    @property
-    def coverage(self) -> Float[Tensor, "n"]:
-        """The pixels that the splat coloured, each counted by its blending weight."""
-        return self.gradient[:, COVERAGE]
+    @staticmethod
+    def of(gradient: Float[Tensor, "n 16"]) -> "Usage":
+        """From the gradient of `Splats.footprints`."""
+        return Usage(gradient[:, COVERAGE].contiguous(), gradient[:, PULL], gradient[:, COLOUR : COLOUR + 3])
 
     @cached_property
     def seen(self) -> Bool[Tensor, "n"]:
         return self.coverage > 0
-
-    @property
-    def pull(self) -> Float[Tensor, "n"]:
-        """How much the loss would change if every pixel could move the splat by one σ its own way."""
-        return self.gradient[:, PULL]
-
-    @property
-    def colour(self) -> Float[Tensor, "n 3"]:
-        return self.gradient[:, COLOUR : COLOUR + 3]
 
 
 def render(gaussians: Gaussians, camera: Camera, near: float, background: Colour = BLACK) -> Picture:
@@ -86,7 +81,7 @@ def gather(
     footprints = splats.footprints.detach().requires_grad_()
     with torch.enable_grad():
         picture = rasterize(Splats(footprints, splats.tiles), lens, region=region)
-    return Usage(torch.autograd.grad(picture.rgb, footprints, image)[0])
+    return Usage.of(torch.autograd.grad(picture.rgb, footprints, image)[0])
 
 
 class _Blend(torch.autograd.Function):

@@ -14,7 +14,6 @@ from padgs_ns.core.feedback import Feedback
 from padgs_ns.core.scaffold import Scaffold
 from padgs_ns.core.scene import Scene
 from splatcore.camera import Camera
-from splatcore.constants import MIN_ALPHA
 from splatcore.gaussians import Gaussians
 from splatcore.rasterizer import Usage
 from splatcore.schedule import decayed
@@ -76,27 +75,23 @@ class AnchorLearner:
         scene.scaffold = self.scaffold
 
     def gaussians(self, camera: Camera) -> Gaussians:
-        """Most are closed. A CPU gains by leaving those out, where a GPU would have to be waited for."""
         scaffold, anchors = self.scaffold, self.scaffold.anchors
         self._values, self._camera = anchors.values.detach().requires_grad_(), camera
         self._decoded: Decoded = scaffold.decoder(
             anchors["position"], self._values, camera.centre, scaffold.up_for(camera)
         )
-        rows = self._decoded.gaussians.rows.detach()
-        self._open = (
-            (self._decoded.opacity.flatten() > MIN_ALPHA).nonzero()[:, 0] if rows.device.type == "cpu" else None
-        )
-        return Gaussians(rows if self._open is None else rows.index_select(0, self._open))
+        self._open = self._decoded.drawable()
+        return self._decoded.only(self._open)
 
     def learn(self, feedback: Feedback, progress: float) -> None:
         """From the last call's Gaussians."""
         rows = self._decoded.gaussians.rows
         if self._open is not None:
-            gradient, usage = (
-                part.new_zeros(len(rows), part.shape[1]).index_copy_(0, self._open, part)
-                for part in (feedback.gradient, feedback.usage.gradient)
+            gradient, *usage = (
+                part.new_zeros(len(rows), *part.shape[1:]).index_copy_(0, self._open, part)
+                for part in (feedback.gradient, feedback.usage.coverage, feedback.usage.pull, feedback.usage.colour)
             )
-            feedback = Feedback(feedback.loss, gradient, Usage(usage))
+            feedback = Feedback(feedback.loss, gradient, Usage(*usage))
         self._optimizer.zero_grad()
         rows.backward(feedback.gradient)
         for group, name in zip(self._optimizer.param_groups, HEADS, strict=True):

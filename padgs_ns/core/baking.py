@@ -18,6 +18,7 @@ from padgs_ns.core.scaffold import Scaffold
 from splatcore.backend import upload
 from splatcore.camera import Camera
 from splatcore.gaussians import LOG_SCALES, LOGIT, MEANS, QUATS, Gaussians, row_width
+from splatcore.photo import size_within
 from splatcore.projection import project
 from splatcore.rasterizer import gather
 from splatcore.rates import Rates
@@ -27,6 +28,7 @@ from splatcore.targets import Target
 
 SURVEYED = 200  # cameras
 MIN_COVERAGE = 0.05  # pixels, summed over them
+MIN_SAMPLES = 2**15  # pixels a step; above that, one for each Gaussian
 NEIGHBOURS = 3
 STRAY = 0.15  # of the gap between two cameras: how far a viewpoint strays from the line between them
 WIDEST = 0.1  # radians of σ
@@ -56,6 +58,12 @@ def viewpoint(cameras: Sequence[Camera], random: np.random.Generator) -> Camera:
     return replace(camera, translation=-camera.rotation @ centre)
 
 
+def _thinned(camera: Camera, pixels: int) -> Camera:
+    """Fewer samples of the same picture: the filter keeps its angle. Other viewpoints fill in between them."""
+    width, height = size_within((camera.lens.width, camera.lens.height), pixels)
+    return replace(camera.resized(width, height), blur=camera.blur * (height / camera.lens.height) ** 2)
+
+
 def _narrow(table: RowTable, camera: Camera) -> None:
     """Hidden Gaussians too: a pinhole smears a wide one over whatever hides it in a panorama."""
     distance = (table.values[:, MEANS] - upload(camera.centre, table.values)).norm(dim=1, keepdim=True)
@@ -68,9 +76,9 @@ def refine(
     """Yields the loss of each step. `table` changes in place."""
     learner = PlainLearner(table, scaffold.decoder.distance, {}, RATES)
     for step in steps:
-        camera = viewpoint(cameras, np.random.default_rng([seed, step]))
+        camera = _thinned(viewpoint(cameras, np.random.default_rng([seed, step])), max(len(table), MIN_SAMPLES))
         _narrow(table, camera)
-        decoded, baked = scaffold.decode(camera).gaussians, learner.gaussians(camera)
+        decoded, baked = scaffold.gaussians(camera), learner.gaussians(camera)
         orders = [cube_depths(part, camera, [seed, step]) for part in (decoded, baked)]
         rgb = draw(decoded, camera, near, orders[0])[1]
         target = Target(camera, (255 * rgb.permute(1, 2, 0)).round().clamp(0, 255).byte(), None)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from scipy.spatial.transform import Rotation
 from torch import Tensor, nn
 
@@ -19,6 +19,7 @@ from padgs_ns.core.distortion import distortion
 from padgs_ns.core.modulation import modulate
 from splatcore.backend import upload
 from splatcore.columns import Columns, cross, dot, map_rows
+from splatcore.constants import MIN_ALPHA
 from splatcore.gaussians import Gaussians, row_width
 from splatcore.sh import SH_0
 
@@ -28,9 +29,7 @@ MIN_OPACITY = 1e-6  # stands for "closed": tanh was not positive
 
 
 def _mlp(hidden: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Linear(FEATURES + VIEW_INPUTS, hidden), nn.ReLU(inplace=True), nn.Linear(hidden, outputs * OFFSETS)
-    )
+    return nn.Sequential(nn.Linear(FEATURES + VIEW_INPUTS, hidden), nn.ReLU(), nn.Linear(hidden, outputs * OFFSETS))
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,14 @@ class Decoded:
     """OFFSETS in a row for each anchor. The closed ones are too faint to draw."""
     opacity: Float[Tensor, "anchors offsets"]
     """Before modulation, and zero where closed."""
+
+    def drawable(self) -> Int[Tensor, "open"] | None:
+        """Most are closed. A CPU gains by leaving those out, where a GPU would have to be waited for."""
+        return (self.opacity.flatten() > MIN_ALPHA).nonzero()[:, 0] if self.opacity.is_cpu else None
+
+    def only(self, rows: Int[Tensor, "open"] | None) -> Gaussians:
+        detached = self.gaussians.rows.detach()
+        return Gaussians(detached if rows is None else detached.index_select(0, rows))
 
 
 class Decoder(nn.Module):
@@ -71,7 +78,9 @@ class Decoder(nn.Module):
         feature, shape = values.split(WIDTHS, 1)
         view = torch.cat([omega, distance / (distance + self.distance), direction @ self.axes.T], 1)
         inputs = torch.cat([feature, view], 1)
-        heads = (self.opacity(inputs), self.colour(inputs), self.covariance(inputs))
+        if inputs.is_cpu and inputs.dtype == torch.float32 and torch.backends.mkldnn.is_available():
+            inputs = inputs.to_mkldnn()  # oneDNN multiplies such thin matrices in half of MKL's time.
+        heads = [head(inputs).to_dense() for head in (self.opacity, self.colour, self.covariance)]
         uniforms = [
             self.tau if tau is None else tau,
             *self.turn.as_quat(scalar_first=True),

@@ -47,4 +47,4 @@ class Feedback:
             loss = loss_of(rgb)
             loss.backward()
         assert rows.grad is not None
-        return Feedback(loss.detach(), rows.grad, Usage(found[0]))
+        return Feedback(loss.detach(), rows.grad, Usage.of(found[0]))

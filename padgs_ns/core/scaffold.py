@@ -11,7 +11,6 @@ from torch import Tensor
 
 from padgs_ns.core.decoder import Decoded, Decoder
 from splatcore.camera import Camera
-from splatcore.constants import MIN_ALPHA
 from splatcore.gaussians import Gaussians
 from splatcore.table import RowTable
 
@@ -60,6 +59,6 @@ class Scaffold:
         return decoded
 
     def gaussians(self, camera: Camera, tau: float | None = None) -> Gaussians:
-        """Only those that can be drawn."""
-        decoded = self.decode(camera, tau).gaussians
-        return Gaussians(decoded.rows[decoded.opacities > MIN_ALPHA])
+        """Those that are closed may be left out."""
+        decoded = self.decode(camera, tau)
+        return decoded.only(decoded.drawable())
