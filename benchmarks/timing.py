@@ -34,7 +34,7 @@ def our_step(table: RowTable, target: Target, timed: Timer = nullcontext) -> Non
     with timed("project"):
         (gradient,) = torch.autograd.grad(splats.footprints, rows, by_splat)
     with timed("adam"):
-        table.adam_step(gradient, torch.full((rows.shape[1],), RATE), Usage(by_splat).seen)
+        table.adam_step(gradient, torch.full((rows.shape[1],), RATE), Usage.of(by_splat).seen)
 
 
 def clock() -> float:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
-from torch.nn.functional import max_pool2d
+from torch.nn.functional import max_pool1d, pad
 
 from splatcore.camera import Lens
 from splatcore.constants import TILE
@@ -61,7 +61,11 @@ def _separable(lens: Lens, device: torch.device) -> Tiling:
 def tiles_near(mask: Bool[Tensor, "height width"], margin: int = 0) -> Bool[Tensor, "down across"]:
     """The tiles within `margin` pixels of the mask."""
     down, across = (-(-side // TILE) for side in mask.shape)
-    return max_pool2d(mask[None].float(), TILE + 2 * margin, TILE, margin, ceil_mode=True)[0, :down, :across] > 0
+    # Rows first: that pass is over whole lines of bytes, and leaves an eighth of the picture.
+    rows = pad(mask.view(torch.uint8), (0, 0, margin, down * TILE + margin - len(mask))).unfold(
+        0, TILE + 2 * margin, TILE
+    )
+    return max_pool1d(rows.amax(2).float(), TILE + 2 * margin, TILE, margin, ceil_mode=True)[:, :across] > 0
 
 
 def tile_pixels(region: Bool[Tensor, "down across"], lens: Lens) -> Bool[Tensor, "height width"]:

@@ -39,6 +39,7 @@ def call_every_kernel():
             size = picture.rgb.shape[1:]
             loss = photometric_loss(picture.rgb, torch.ones(*size, 3).byte(), torch.ones(size), lens.panoramic)
             (loss if region is None else loss + picture.depth.sum()).backward()
+        posed(lens, 0).project(torch.ones(20, 3))
     stereo = replace(posed(PANORAMA, 0), eye=0.1)
     for camera in (posed(FISHEYE, 0), posed(HEMISPHERE, 0), stereo):
         rasterize(Splats(project(Gaussians(rows[:, :14]), camera, NEAR).footprints, torch.ones(20, 4)), camera.lens)
@@ -46,7 +47,7 @@ def call_every_kernel():
 
     quantizer = Quantizer.around([posed(PINHOLE, 0)], torch.ones(5, 3), 1.0, 0)
     quantizer.decode(quantizer.encode(random_rows(20, 0)))
-    regularizers(random_rows(20, 0).requires_grad_(), 1.0).backward()
+    regularizers(random_rows(20, 0).requires_grad_(), 1.0, torch.ones(20, 4), PINHOLE).backward()
     restrain(torch.zeros(20, 14), Gaussians(random_rows(20, 0)), posed(PANORAMA, 0), torch.ones(20).bool(), 1)
     anchors = new_anchors(torch.ones(5, 3), torch.ones(5), torch.ones(5, FEATURES))
     Decoder(0.9, np.eye(3), 1.0)(anchors["position"], anchors.values, np.zeros(3)).gaussians.rows.sum().backward()

@@ -35,9 +35,10 @@ def pictures(height, width):
 
 
 @pytest.mark.parametrize("wrap", [False, True])
-@pytest.mark.parametrize("size", [(1, 1), (4, 3), (16, 32), (37, 53), (9, 130)])
+@pytest.mark.parametrize("size", [(1, 1), (4, 3), (16, 32), (37, 53), (9, 130), (40, 162)])
 def test_value_and_gradient_match_a_convolution(size, wrap, device):
     image, target, weight = pictures(*size)
+    weight[12:30, 17:95] = weight[20:, 112:] = 0  # Whole vectors with no weight, and a side of the seam.
     ours, theirs = image.clone().requires_grad_(), image.double().requires_grad_()
     loss, expected = fused(ours, target, weight, device, wrap), reference(theirs, target, weight, wrap)
     (3 * loss).backward()

@@ -105,7 +105,7 @@ def test_the_paper_effort_has_the_papers_grid(rig):
 def test_a_still_scene_takes_no_steps_and_fitting_repeats(rig, tmp_path, monkeypatch):
     photos, steps = [view.photo(0) for view in views(rig, downscale=2)], []
     cameras = [lambda frame, photo=photo: photo for photo in photos]
-    monkeypatch.setattr(scene_module, "regularizers", lambda rows, distance: steps.append(1) or 0)
+    monkeypatch.setattr(scene_module, "regularizers", lambda *arguments: steps.append(1) or 0)
     fit, scene = fit_clip(tmp_path / "a.mkv", cameras, range(32), Plan(40, 10))
     assert len(steps) == 40 and np.array_equal(scene.atlas(0), scene.atlas(31))
     assert [report.index for report in fit.reports if report.keyframe] == [0, 30]

@@ -16,7 +16,7 @@ from packuv_ns.core.keyframes import Peaks, Promotions
 from packuv_ns.core.labels import Sighting, ellipse_test, vote
 from packuv_ns.core.motion import Motion, MotionDetector
 from packuv_ns.core.plan import Plan
-from packuv_ns.core.regularizers import regularizers
+from packuv_ns.core.regularizers import RENT, regularizers
 from packuv_ns.core.report import Fitted
 from splatcore.camera import Camera, Lens
 from splatcore.errors import InputError
@@ -24,7 +24,7 @@ from splatcore.gaussians import Gaussians
 from splatcore.photo import Photo
 from splatcore.rasterizer import render
 from tests.atlases import packing_for, settled, texels_of
-from tests.scenes import CPU, random_rows
+from tests.scenes import CPU, PINHOLE, one_row, random_rows
 
 AHEAD = Camera(Lens("pinhole", 64, 48, 60, 60, 32, 24), np.eye(3), np.zeros(3))
 TEXTURE = cv2.resize(np.random.default_rng(0).integers(0, 256, (12, 16, 3), np.uint8), (64, 48))
@@ -128,13 +128,21 @@ def test_other_weights_files_are_refused(content, tmp_path):
         estimator(Plan(1, 1, flow="raft", raft_weights=str(tmp_path / "raft.pth")), CPU)
 
 
+def test_the_rent_shrinks_the_longest_axes_of_what_covers_most(device):
+    rows, lens = one_row((0, 0, 2), (0.004, 0.003, 1e-5)).repeat(2, 1).requires_grad_(), PINHOLE.resized(80, 80)
+    tiles = torch.tensor([[0.0, 10, 0, 10], [0, 5, 0, 2]], device=device)  # The whole picture, and a tenth of it.
+    (slope,) = torch.autograd.grad(regularizers(rows.to(device), 1, tiles, lens), rows)
+    expected = RENT * torch.tensor([[1], [0.1]]) * torch.tensor([0.64, 0.36, 0])
+    torch.testing.assert_close(slope[:, 3:6], expected, atol=1e-10, rtol=1e-3)
+
+
 def test_the_regularizers_are_the_papers(device):
     rows = random_rows(50, 0, log_scale=-1).requires_grad_()
     gaussians = Gaussians(rows)
     excess, alpha = (gaussians.log_scales.exp().amax(1) / 2 - 0.05).relu(), gaussians.opacities
     expected, ours = (
         1e-4 * excess.square().mean() + 1e-4 * (alpha * (1 - alpha)).mean(),
-        regularizers(rows.to(device), 2),
+        regularizers(rows.to(device), 2, torch.zeros(50, 4, device=device), PINHOLE),
     )
     assert float(ours.detach()) == pytest.approx(float(expected.detach()), rel=1e-4)
     torch.testing.assert_close(

@@ -193,7 +193,7 @@ def test_a_tilted_camera_scores_as_a_level_one_and_no_seam_shows(reference, smal
     def result(degrees):
         rotation = Rotation.from_euler("x", degrees, degrees=True).as_matrix() @ level.rotation
         camera = Camera(level.lens, rotation, -rotation @ level.centre)
-        truth = traced(camera.resized(256, 128)).shrunk(2).pixels
+        truth = traced(camera.resized(256, 128)).within(128 * 64).pixels
         return scores(shot(reference.scene, camera), truth, np.ones((64, 128), bool), camera.lens)["ws_psnr"]
 
     assert [result(60), result(90)] == pytest.approx([result(0)] * 2, abs=0.5)

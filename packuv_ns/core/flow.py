@@ -18,6 +18,10 @@ Estimator = Callable[[Image, Image], Flow]
 def dis_flow(before: Image, after: Image) -> Flow:
     first, second = (cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in (before, after))
     dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    # A third of the preset's time. Smoothing would gain nothing, since neighbouring Gaussians pool their flow.
+    dis.setPatchStride(4)
+    dis.setGradientDescentIterations(12)
+    dis.setVariationalRefinementIterations(0)
     return np.asarray(dis.calc(first, second, None))  # type: ignore[call-overload]
 
 

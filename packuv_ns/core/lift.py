@@ -6,6 +6,7 @@ of those rays. Neighbours pool their rays, since surfaces move together.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from jaxtyping import Float
@@ -40,15 +41,15 @@ def lift_flow(
     ray, miss, pixel_size = torch.stack(rays, 1), torch.stack(misses, 1), torch.stack(pixel_sizes, 1)
 
     def across(vectors: Tensor) -> Tensor:
-        return vectors - ray * (ray * vectors).sum(-1, keepdim=True)
+        return vectors - ray * (ray * vectors @ ray.new_ones(3, 1))
 
-    nearest = nearest_points(means, means, NEIGHBOURS)
+    pooled = partial(torch.nn.functional.embedding_bag, nearest_points(means, means, NEIGHBOURS), mode="sum")
     miss, shift, identity = across(miss), torch.zeros_like(means), torch.eye(3, device=means.device)
     confidence = weight.T.clamp(min=0).sqrt() * pixel_size.isfinite()
     trust = confidence
     for tolerance in TOLERANCES:
         matrix = trust.sum(1)[:, None, None] * identity - (ray * trust[..., None]).mT @ ray
-        matrix, vector = matrix[nearest].sum(1), (miss * trust[..., None]).sum(1)[nearest].sum(1)
+        matrix, vector = pooled(matrix.flatten(1)).view(-1, 3, 3), pooled((trust[:, None] @ miss)[:, 0])
         damping = STIFFNESS * matrix.diagonal(dim1=1, dim2=2).sum(1) + 1e-12
         shift = torch.linalg.solve(matrix + damping[:, None, None] * identity, vector)
         error = (across(shift[:, None]) - miss).norm(dim=-1) / pixel_size

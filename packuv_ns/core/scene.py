@@ -169,10 +169,10 @@ class Scene:
         loss = target.loss(expose(picture.rgb, correction.requires_grad_(exposure_rate > 0)))
         if target.depth is not None:
             loss = loss + depth_loss(picture, target.depth, target.weights())
-        loss = share * loss + regularizers(rows, self.distance)
+        loss = share * loss + regularizers(rows, self.distance, own.tiles, view.camera.lens)
         leaves = [rows, own.footprints] + [correction] * (exposure_rate > 0)
         gradient, usage, *by_correction = torch.autograd.grad(loss, leaves)
-        self.cloud.learn(gradient, Usage(usage), rates)
+        self.cloud.learn(gradient, Usage.of(usage), rates)
         if by_correction:
             self.exposure.learn(index, by_correction[0], exposure_rate)
         self.total_loss += loss.detach()

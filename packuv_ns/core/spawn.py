@@ -7,7 +7,7 @@ from jaxtyping import Bool
 from torch import Tensor
 
 from splatcore.gaussians import Gaussians
-from splatcore.stereo import sample, trial_depths
+from splatcore.stereo import pixel_under, trial_depths
 from splatcore.targets import Target
 
 RAYS = 1500  # the most that are tried in an ordinary frame
@@ -45,11 +45,12 @@ def spawn(
 
     agreeing, wanting, seeing = radius.new_zeros(3, *radius.shape)
     for photo, mask in zip(photos, unexplained, strict=True) if len(points) else ():
-        image = torch.cat([photo.rgb(), mask[None]])
-        values, inside = sample(image, photo.camera, points, "nearest")
-        difference = (values[:3] - colours.T[..., None]).abs().sum(0)
-        agreeing += inside * values[3] * (1 - (difference / COLOUR_TOLERANCE) ** 2).clamp(min=0)
-        wanting += inside * values[3]
+        index, inside = pixel_under(photo.camera, points)
+        wanted = inside & mask.flatten()[index]
+        ray, depth = wanted.nonzero().T
+        difference = (photo.pixels.flatten(0, 1)[index[ray, depth]] / 255 - colours[ray]).abs().sum(1)
+        agreeing[ray, depth] += (1 - (difference / COLOUR_TOLERANCE) ** 2).clamp(min=0)
+        wanting += wanted
         seeing += inside
     score, best = ((agreeing >= MIN_WITNESSES) * (agreeing + wanting) / (2 * seeing + 2)).max(1)
     found = (score > MIN_SHARE).nonzero()[:, 0]

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from packuv_ns.core.labels import witnesses_needed
 from splatcore.camera import Camera
-from splatcore.stereo import sample
+from splatcore.stereo import pixel_under
 
 CLEAR_SHARE = 0.35  # of the cameras that have the Gaussian in view
 
@@ -18,7 +18,7 @@ def trails(
     """Space carving. Nothing dynamic belongs anywhere on the ray of a `clear` pixel, so occlusion does not matter."""
     votes, seeing = means.new_zeros(2, len(means))
     for camera, mask in zip(cameras, clear, strict=True):
-        value, inside = sample(mask[None].float(), camera, means, "nearest")
-        votes += value[0] * inside
+        index, inside = pixel_under(camera, means)
+        votes += mask.flatten()[index] & inside
         seeing += inside
     return (votes >= witnesses_needed(len(cameras))) & (votes > CLEAR_SHARE * seeing)

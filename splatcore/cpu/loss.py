@@ -8,12 +8,13 @@ from jaxtyping import Float, UInt8
 from numba import prange
 
 from splatcore.cpu.jit import inline, kernel, threads
-from splatcore.cpu.lanes import ROW, full_row, load_row, store_row, where
+from splatcore.cpu.lanes import ROW, full_row, lane_bits, load_row, store_row, where
 from splatcore.ssim import C1, C2, RADIUS, WINDOW
 
 RING = 16  # rows; a power of two that holds a window
 # A ring's planes: x and y; then, blurred across, x, y, x² + y², xy and the derivatives by E[x], E[x² + y²], E[xy].
 PICTURES, MOMENTS, SLOPES, PLANES = 0, 2, 6, 9
+BESIDE, WEIGHED = 1, 2  # A vector of pixels is skipped unless it has weight, or lies beside one that has.
 
 
 def l1_ssim(
@@ -38,6 +39,11 @@ def l1_ssim(
 
 
 @inline
+def _state(live: np.ndarray, j: int, i: int) -> int:
+    return live[np.uint64(j), np.uint64(i) // np.uint64(ROW)]
+
+
+@inline
 def _at(ring: np.ndarray, row: int, plane: int) -> int:
     return ((row & RING - 1) * PLANES + plane) * ring.shape[2]
 
@@ -55,19 +61,25 @@ def _blur_down(ring: np.ndarray, row: int, plane: int, i: int) -> Any:
 
 
 @inline
-def _blur_across(lines: np.ndarray, count: int, width: int, wrap: bool, ring: np.ndarray, row: int, plane: int) -> None:
+def _blur_across(
+    lines: np.ndarray, count: int, width: int, wrap: bool, live: np.ndarray, ring: np.ndarray, j: int, plane: int
+) -> None:
     """Each line starts at ROW. Its margins get the far side for a panorama, and zeros otherwise."""
     for line in range(count):
         for step in range(RADIUS):
             lines[line, ROW - 1 - step] = lines[line, ROW + (-1 - step) % width] if wrap else 0
             lines[line, ROW + width + step] = lines[line, ROW + step % width] if wrap else 0
     for line in range(count):
+        first, out = line * lines.shape[1] + ROW, _at(ring, j, plane + line)
         for i in range(0, width, ROW):
-            at = line * lines.shape[1] + ROW + i
-            total = WINDOW[RADIUS] * load_row(lines, at)
-            for step in range(1, RADIUS + 1):
-                total += WINDOW[RADIUS + step] * (load_row(lines, at - step) + load_row(lines, at + step))
-            store_row(total, ring, _at(ring, row, plane + line) + i)
+            total = full_row(0.0)
+            if _state(live, j, i) >= BESIDE:
+                total = WINDOW[RADIUS] * load_row(lines, first + i)
+                for step in range(1, RADIUS + 1):
+                    total += WINDOW[RADIUS + step] * (
+                        load_row(lines, first + i - step) + load_row(lines, first + i + step)
+                    )
+            store_row(total, ring, out + i)
 
 
 @inline
@@ -92,10 +104,16 @@ def _products(
 
 
 @inline
-def _similarity(weight: np.ndarray, factor: float, j: int, ring: np.ndarray, lines: np.ndarray) -> Any:
+def _similarity(
+    weight: np.ndarray, live: np.ndarray, factor: float, j: int, ring: np.ndarray, lines: np.ndarray
+) -> Any:
     """Row j's share of the SSIM loss. Its three derivatives go into the lines."""
     width, line, total = weight.shape[1], lines.shape[1], full_row(0.0)
     for i in range(0, width, ROW):
+        if _state(live, j, i) != WEIGHED:
+            for slope in range(3):
+                store_row(full_row(0.0), lines, slope * line + ROW + i)
+            continue
         mean_x, mean_y = _blur_down(ring, j, MOMENTS, i), _blur_down(ring, j, MOMENTS + 1, i)
         both, each = mean_x * mean_y, mean_x * mean_x + mean_y * mean_y
         light, structure = 2 * both + C1, 2 * (_blur_down(ring, j, MOMENTS + 3, i) - both) + C2
@@ -113,10 +131,15 @@ def _similarity(weight: np.ndarray, factor: float, j: int, ring: np.ndarray, lin
 
 
 @inline
-def _differentiate(weight: np.ndarray, factor: float, j: int, ring: np.ndarray, gradient: np.ndarray) -> Any:
+def _differentiate(
+    weight: np.ndarray, live: np.ndarray, factor: float, j: int, ring: np.ndarray, gradient: np.ndarray
+) -> Any:
     """Row j of one channel's gradient. Returns its share of the L1 loss."""
     width, total = weight.shape[1], full_row(0.0)
     for i in range(0, width, ROW):
+        if _state(live, j, i) != WEIGHED:
+            store_row(full_row(0.0), gradient, j * width + i, width - i)
+            continue
         x, y = load_row(ring, _at(ring, j, PICTURES) + i), load_row(ring, _at(ring, j, PICTURES + 1) + i)
         share = load_row(weight, j * width + i, width - i)
         slope = _blur_down(ring, j, SLOPES, i) + 2 * x * _blur_down(ring, j, SLOPES + 1, i)
@@ -141,6 +164,13 @@ def _l1_ssim(
 ) -> None:
     """The similarity trails the pictures by RADIUS rows, and the gradient trails that by as many."""
     _, height, width = image.shape
+    live = np.zeros((height, (width + ROW - 1) // ROW), np.uint8)
+    for row in prange(height):
+        live[row, 0] = live[row, -1] = live[row, max(0, live.shape[1] - 2)] = BESIDE  # The seam may lie between them.
+        for part in range(live.shape[1]):
+            if lane_bits(load_row(weight, np.int64(row) * width + part * ROW, width - part * ROW) > 0):
+                for other in range(max(part - 1, 0), min(part + 2, live.shape[1])):
+                    live[row, other] = max(live[row, other], WEIGHED if other == part else BESIDE)
     for worker in prange(len(rings)):
         top, bottom = np.int64(worker) * height // len(rings), (np.int64(worker) + 1) * height // len(rings)
         ring, lines, total = rings[worker], all_lines[worker], full_row(0.0)
@@ -148,16 +178,16 @@ def _l1_ssim(
             for j in range(top - RADIUS * 2, bottom + RADIUS * 2):
                 if 0 <= j < height:
                     _products(image, target, weight, channel, j, ring, lines)
-                    _blur_across(lines, 4, width, wrap, ring, j, MOMENTS)
+                    _blur_across(lines, 4, width, wrap, live, ring, j, MOMENTS)
                 else:
                     ring[j & RING - 1, MOMENTS:SLOPES] = 0
                 middle = j - RADIUS
                 if max(0, top - RADIUS) <= middle < height:
-                    share = _similarity(weight, ssim_factor, middle, ring, lines)
+                    share = _similarity(weight, live, ssim_factor, middle, ring, lines)
                     total = total + share * np.float32(top <= middle < bottom)
-                    _blur_across(lines, 3, width, wrap, ring, middle, SLOPES)
+                    _blur_across(lines, 3, width, wrap, live, ring, middle, SLOPES)
                 else:
                     ring[middle & RING - 1, SLOPES:] = 0
                 if middle - RADIUS >= top:
-                    total = total + _differentiate(weight, l1_factor, middle - RADIUS, ring, gradient[channel])
+                    total = total + _differentiate(weight, live, l1_factor, middle - RADIUS, ring, gradient[channel])
         store_row(total, totals, worker * ROW)
