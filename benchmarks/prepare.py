@@ -55,9 +55,9 @@ def long(work: Path) -> str:
     write_rig(work / "sample", frames=30, cameras=5)
     with av.open(work / "sample/videos/cam02.mp4") as sample, av.open(work / "long.mp4", "w") as container:
         stream = container.add_stream("libx264", 30, {"crf": "30", "preset": "veryfast", "bf": "0"})
-        stream.width, stream.height, packets = 1920, 1080, []
+        stream.cctx.width, stream.cctx.height, packets = 1920, 1080, []
         for index, frame in enumerate(sample.decode(video=0)):
-            frame.pts, frame.time_base = index, stream.codec_context.time_base or 1 / stream.average_rate
+            frame.pts, frame.time_base = index, stream.cctx.time_base or 1 / stream.average_rate
             packets += stream.encode(frame)
         packets += stream.encode()
         for index in range(LONG_FRAMES):

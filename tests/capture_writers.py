@@ -38,7 +38,7 @@ def save_video(path, frames, *, codec="libx264", options=None, rate=25, layout="
     frames = [av.VideoFrame.from_ndarray(pixels, format=layout) for pixels in frames]
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, rate, {"crf": "5", **(options or {})})
-        stream.width, stream.height, stream.pix_fmt = frames[0].width, frames[0].height, "yuv420p"
+        stream.cctx.width, stream.cctx.height, stream.cctx.pix_fmt = frames[0].width, frames[0].height, "yuv420p"
         if turn:
             stream.set_display_rotation(turn)
         for index, frame in enumerate(frames):

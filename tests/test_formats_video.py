@@ -93,7 +93,7 @@ def test_ten_bits_and_the_bt2020_matrix(tmp_path):
     levels = 64 + 876 * luma, 512 + 448 * (rgb[2] - luma) / 0.9407, 512 + 448 * (rgb[0] - luma) / 0.7373
     with av.open(tmp_path / "a.mp4", "w") as container:
         stream = container.add_stream("libx264", 25, {"qp": "0", "x264-params": "colormatrix=bt2020nc"})
-        stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "yuv420p10le"
+        stream.cctx.width, stream.cctx.height, stream.cctx.pix_fmt = WIDTH, HEIGHT, "yuv420p10le"
         frame = av.VideoFrame(WIDTH, HEIGHT, "yuv420p10le")
         for plane, level in zip(frame.planes, levels, strict=True):
             plane.update(np.full(plane.buffer_size // 2, round(level), "<u2"))
@@ -124,7 +124,7 @@ def test_a_variable_rate_is_read_by_time(tmp_path, name):
     times = np.delete(np.arange(FRAMES + 4) * 40, [5, 6, 13, 20]) + np.resize([0, 3, 0, -2, 0], FRAMES)
     with av.open(tmp_path / name, "w") as container:
         stream = container.add_stream("libx264", 25, {"crf": "5", **SHORT_GROUPS})
-        stream.width, stream.height, stream.codec_context.time_base = WIDTH, HEIGHT, Fraction(1, 1000)
+        stream.cctx.width, stream.cctx.height, stream.cctx.time_base = WIDTH, HEIGHT, Fraction(1, 1000)
         for index, time in enumerate(times):
             frame = av.VideoFrame.from_ndarray(picture(0, index), format="rgb24")
             frame.pts, frame.time_base = time, Fraction(1, 1000)
@@ -174,3 +174,10 @@ def test_a_video_that_was_cut_short_gives_its_first_frames(tmp_path):
     assert [which_frame(video.read(frame)) for frame in range(14)] == list(range(14))
     with pytest.raises(InputError, match="a.mp4: frame 14 cannot be decoded"):
         video.read(14)
+
+
+def test_tags_may_be_in_any_encoding(tmp_path):
+    counting_video(path := tmp_path / "a.mp4")
+    assert b"VideoHandler" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"VideoHandler", "Vidéo caméra".encode("latin-1")))
+    assert which_frame(Video(path).read(3)) == 3

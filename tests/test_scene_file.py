@@ -110,7 +110,7 @@ def test_vp9_is_what_a_browser_decodes(tmp_path):
     packing = packing_for(0)
     path = write(tmp_path / "a.webm", packing, wandering(packing, 2, 100, 0.1), "vp9")
     with av.open(path) as container:
-        assert (container.streams[0].profile, container.streams[0].pix_fmt) == ("Profile 0", "yuv420p")
+        assert (container.streams[0].profile, container.streams[0].cctx.pix_fmt) == ("Profile 0", "yuv420p")
     assert b"webm" in path.read_bytes()[:40] and len(SceneFile(path)[1]) > 50
 
 

@@ -42,23 +42,18 @@ class Playhead:
         return Playhead, ()
 
 
-def open_container(path: Path) -> av.container.InputContainer:
-    # Cameras write tags in any encoding.
-    return av.open(path, metadata_errors="ignore")
-
-
 class Video:
     """A video file, upright and at a constant rate. Opening it reads only its two ends."""
 
     def __init__(self, path: Path) -> None:
         self.path, self._playhead = path, Playhead()
-        with reading(path, av.FFmpegError), open_container(path) as container:
-            if not container.streams.video or container.streams.video[0].codec_context is None:
+        with reading(path, av.FFmpegError), av.open(path) as container:
+            if not container.streams.video or container.streams.video[0].cctx is None:
                 raise ValueError("the file holds no video that can be decoded")
             stream = container.streams.video[0]
-            check_pixels(path, stream.width, stream.height)
+            check_pixels(path, stream.cctx.width, stream.cctx.height)
             # AVI stores no presentation times, so reordered pictures can only be counted from the start.
-            self._counted = container.format.name == "avi" and bool(stream.codec_context.has_b_frames)
+            self._counted = container.format.name == "avi" and bool(stream.cctx.has_b_frames)
             self._tick = float(stream.time_base or 1)
             first, stamps = self._read_start(container)
             self._origin = stamps[0] if self._counted or first.pts is None else first.pts
@@ -104,7 +99,7 @@ class Video:
     def _read_start(self, container: av.container.InputContainer) -> tuple[av.VideoFrame, list[int]]:
         """The first picture, which alone tells the rotation, and the first timestamps."""
         stream, first, stamps = container.streams.video[0], None, []
-        stream.thread_count = 1
+        stream.cctx.thread_count = 1
         for packet in container.demux(stream):
             if (stamp := self._stamp(packet)) is not None:
                 stamps.append(stamp)
@@ -183,10 +178,10 @@ def usual_rate(stated: float, intervals: np.ndarray) -> float:
 
 
 def decode(path: Path, stamp: int | None) -> Iterator[av.VideoFrame]:
-    with open_container(path) as container:
+    with av.open(path) as container:
         stream = container.streams.video[0]
         # A rig keeps dozens of decoders open, and every decoder thread would hold frames of its own.
-        stream.thread_count = 1
+        stream.cctx.thread_count = 1
         if stamp is not None:
             container.seek(stamp, stream=stream)
         yield from container.decode(stream)

@@ -12,7 +12,7 @@ from jaxtyping import Float32
 from scipy import fft
 from scipy.signal.windows import tukey
 
-from dataparsers.formats.video import Video, open_container
+from dataparsers.formats.video import Video
 from dataparsers.inspection.offsets import Delay
 
 RATE = 8000  # samples a second
@@ -34,7 +34,7 @@ class Sound:
 def read_sound(video: Video) -> Sound | None:
     """The start of the sound track, as far as it can be decoded. None if it is absent or silent."""
     chunks, start = [], 0.0
-    with suppress(av.FFmpegError), open_container(video.path) as container:
+    with suppress(av.FFmpegError), av.open(video.path) as container:
         resampler = av.AudioResampler("flt", "mono", RATE)
         for index, frame in enumerate(container.decode(audio=0) if container.streams.audio else ()):
             start = start if index else frame.time or 0.0

@@ -182,7 +182,7 @@ def _l1_ssim(
                 else:
                     ring[j & RING - 1, MOMENTS:SLOPES] = 0
                 middle = j - RADIUS
-                if max(0, top - RADIUS) <= middle < height:
+                if middle >= top - RADIUS and 0 <= middle < height:
                     share = _similarity(weight, live, ssim_factor, middle, ring, lines)
                     total = total + share * np.float32(top <= middle < bottom)
                     _blur_across(lines, 3, width, wrap, live, ring, middle, SLOPES)

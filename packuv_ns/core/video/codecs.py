@@ -50,7 +50,7 @@ CODECS: dict[CodecName, Codec] = {
     ),
     "vp9": Codec("libvpx-vp9", "yuv420p", {"lossless": "1", "lag-in-frames": "0", "cpu-used": "4"}),
     "ffv1": Codec("ffv1", "gray", {"level": "3", "coder": "rice", "slices": "4"}),
-    "huffyuv": Codec("huffyuv", "yuv422p", {"context": "1"}),
+    "huffyuv": Codec("huffyuv", "yuv422p", {}),
     "plain": Codec("ffv1", "gray", {"level": "3", "slicecrc": "1"}),
 }
 

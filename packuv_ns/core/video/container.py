@@ -47,13 +47,13 @@ class Container:
         if not start.startswith(_EBML):
             raise ValueError("it is not a Matroska file, so it is a plain video or no video at all")
         self._file.seek(0)
-        self._container = av.open(self._file, "r", "matroska", _OPEN, buffer_size=READ_SIZE, metadata_errors="replace")
+        self._container = av.open(self._file, "r", "matroska", _OPEN, buffer_size=READ_SIZE)
         if TAG not in self._container.metadata or not self._container.streams.video:
             raise ValueError(f"it is a plain video, with no {TAG} tag")
         self.tag: str = self._container.metadata[TAG]
         self.header = Header.parse(self.tag)
         self._stream = self._container.streams.video[0]
-        self._stream.thread_type = "SLICE"
+        self._stream.cctx.thread_type = "SLICE"
         self.codec = self._check_pictures()
         self._tick = float((self._stream.time_base or 0) * self.header.rate)
 
@@ -72,7 +72,7 @@ class Container:
             self.length = max((index + 1 for index, _ in self.packets()), default=0)
 
     def _check_pictures(self) -> CodecName:
-        context, header = self._stream.codec_context, self.header
+        context, header = self._stream.cctx, self.header
         found = context.name if context else "unknown"
         for name, codec in CODECS.items():
             if (name == "plain") == (header.version == PLAIN) and found == name.replace("plain", "ffv1"):

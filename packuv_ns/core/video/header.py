@@ -85,7 +85,7 @@ class Header(Struct, omit_defaults=True):
             if (version := msgspec.json.decode(text, type=_Versioned).version) > VERSION:
                 raise ValueError(f"it has format version {version}, and this release reads up to {VERSION}")
             return msgspec.json.decode(text, type=Header)
-        except (msgspec.MsgspecError, RecursionError) as error:
+        except (msgspec.MsgspecError, RecursionError, UnicodeError) as error:
             raise ValueError(f"its header is invalid: {error}") from None
 
     def text(self) -> str:

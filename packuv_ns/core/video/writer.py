@@ -60,7 +60,7 @@ class SceneWriter:
         self._container = _create(path, codec)
         self._container.metadata[TAG] = self._tag
         self._stream = self._container.add_stream(self._codec.encoder, header.rate)
-        self._configure(self._stream.codec_context)
+        self._configure(self._stream.cctx)
         self._container.start_encoding()
 
     def go_on(self, index: int, previous: Texels, plate: tuple[int, Texels]) -> None:
