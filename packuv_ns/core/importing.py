@@ -29,16 +29,16 @@ MAX_GAUSSIANS = 8_000_000  # in a frame: what the largest grid holds
 NEAR = 0.01  # scene distances
 
 
-def _usable(gaussians: Gaussians, lost: Counter[str]) -> Float[Tensor, "n columns"]:
-    """As wide as SH degree 3. Files give opaque Gaussians infinite logits, and flat ones infinite log scales."""
-    rows = pad(gaussians.rows, (0, row_width(3) - gaussians.rows.shape[1]))
+def _usable(gaussians: Gaussians, width: int, lost: Counter[str]) -> Float[Tensor, "n width"]:
+    """Files give opaque Gaussians infinite logits, and flat ones infinite log scales."""
+    rows = pad(gaussians.rows, (0, width - gaussians.rows.shape[1]))
     rows[:, LOGIT].clamp_(max=LOGIT_RANGE[1])
     rows[:, LOG_SCALES].clamp_(min=-80)
     faint = gaussians.opacities <= MIN_ALPHA
-    broken = ~faint & ~rows.isfinite().all(1)
+    broken = ~faint & (rows * 0).sum(1).isnan()
     lost["were dropped as too faint to draw"] += int(faint.sum())
     lost["were dropped for values that are not numbers"] += int(broken.sum())
-    return rows[~faint & ~broken]
+    return rows[~dropped] if (dropped := faint | broken).any() else rows
 
 
 @dataclass(frozen=True)
@@ -51,22 +51,26 @@ class Survey:
 
     @staticmethod
     def of(frames: Iterable[Gaussians]) -> Survey:
-        generator, sample, keys = torch.Generator().manual_seed(0), torch.empty(0, row_width(3)), torch.empty(0)
-        capacity, total, width, corners = 0, 0, 0, torch.empty(0, 3)
+        generator, sample, seen = np.random.default_rng(0), torch.empty(0, row_width(0)), 0
+        capacity, total, corners = 0, 0, torch.empty(0, 3)
         for gaussians in frames:
             if len(gaussians) > MAX_GAUSSIANS:
                 raise InputError(f"A frame has {len(gaussians):,} Gaussians, and the limit is {MAX_GAUSSIANS:,}.")
-            rows = _usable(gaussians, Counter())
+            if (wider := gaussians.rows.shape[1] - sample.shape[1]) > 0:
+                sample = pad(sample, (0, wider))
+            rows = _usable(gaussians, sample.shape[1], Counter())
             capacity, total = max(capacity, len(rows)), total + len(gaussians)
-            width = max(width, gaussians.rows.shape[1])
             if len(rows):
-                corners = torch.stack(torch.cat([corners, rows[:, MEANS]]).aminmax(dim=0))
-            keys = torch.cat([keys, torch.rand(len(rows), generator=generator)])
-            keys, chosen = keys.topk(min(SAMPLE, len(keys)), sorted=False)
-            sample = torch.cat([sample, rows])[chosen]
+                corners = torch.stack(torch.cat([corners, rows[:, MEANS]]).T.contiguous().aminmax(dim=1))
+            # A reservoir: once it is full, the n-th row takes a random place in it, with a chance of SAMPLE / n.
+            room = min(SAMPLE - len(sample), len(rows))
+            sample = torch.cat([sample, rows[:room]]) if room else sample
+            places = generator.integers(seen + 1 + np.arange(room, len(rows)))
+            entering = np.flatnonzero(places < SAMPLE)
+            sample.numpy()[places[entering]], seen = rows.numpy()[room + entering], seen + len(rows)
         if not capacity:
             raise InputError("The files hold no Gaussian that can be drawn.")
-        return Survey(sample[:, :width], capacity, total, corners)
+        return Survey(sample, capacity, total, corners)
 
     @property
     def distance(self) -> float:
@@ -99,7 +103,7 @@ def packed(frames: Iterable[Gaussians], packing: Packing, lost: Counter[str]) ->
     quantizer, grid = packing.quantizer, packing.grid
     before, slots = torch.empty(0, MEANS.stop + len(quantizer.low)), torch.empty(0, dtype=torch.long)
     for gaussians in frames:
-        rows = _usable(gaussians, lost)[:, : before.shape[1]].contiguous()
+        rows = _usable(gaussians, before.shape[1], lost)
         confined, codes = quantizer.confine(rows)
         clamped = (confined[:, SH:] - rows[:, SH:]).abs() > torch.tensor(quantizer.step[SH - MEANS.stop :])
         oversized = rows[:, LOG_SCALES].amax(1) > confined[:, LOG_SCALES].amax(1) + quantizer.step[0]
@@ -114,12 +118,17 @@ def packed(frames: Iterable[Gaussians], packing: Packing, lost: Counter[str]) ->
 
 def _inherited(before: Float[Tensor, "m c"], slots: Int[Tensor, "m"], codes: Float[Tensor, "n c"]) -> Int[Tensor, "n"]:
     """An unchanged Gaussian keeps its slot. If the count is unchanged, rows are taken as tracked, and keep theirs."""
-    held = torch.full((len(codes),), NO_SLOT)
+    held, same_count = torch.full((len(codes),), NO_SLOT), len(before) == len(codes)
+    old, new = torch.arange(len(before)), torch.arange(len(codes))
+    if same_count:
+        old = new = (before - codes).abs_().sum(1).nonzero()[:, 0]
+        held = slots.index_fill(0, new, NO_SLOT)
     weights = torch.randint(2**62, (codes.shape[1],), generator=torch.Generator().manual_seed(0))
-    old, new = ((table.long() * weights).sum(1).numpy() for table in (before, codes))  # A collision only costs bytes.
-    _, old_rows, new_rows = map(torch.from_numpy, np.intersect1d(old, new, return_indices=True))
-    held[new_rows] = slots[old_rows]
-    if len(before) == len(codes):
-        tracked = (held == NO_SLOT).index_fill_(0, old_rows, False)
+    # A collision only costs bytes.
+    hashes = ((table.long() * weights).sum(1).numpy() for table in (before[old], codes[new]))
+    _, old_rows, new_rows = np.intersect1d(next(hashes), next(hashes), return_indices=True)
+    held[new[new_rows]] = slots[old[old_rows]]
+    if same_count:
+        tracked = (held == NO_SLOT).index_fill_(0, old[old_rows], False)
         held[tracked] = slots[tracked]
     return held

@@ -38,6 +38,8 @@ def allocate(
     queue = (~settled).nonzero()[:, 0]
     queue = queue[opacity[queue].argsort(descending=True, stable=True)]
     for layer in pyramid.layers:
+        if not len(queue):
+            break
         wanted, rank = pyramid.slots(layer, cells[queue]), torch.arange(len(queue), device=queue.device)
         first = rank.new_empty(pyramid.slot_count).scatter_reduce_(0, wanted, rank, "amin", include_self=False)
         won = (first[wanted] == rank) & ~taken[wanted]
