@@ -33,7 +33,7 @@ class CaptureParserConfig(DataParserConfig):
     hold_out: HoldOut = "listed"
     """Views to keep out of training: the capture's own list or else a default, its own list alone, or none."""
     check_pictures: bool = True
-    """Before training, compare the poses and the cameras' clocks with the pictures."""
+    """Compare the poses and the cameras' clocks with the pictures."""
     downscale_factor: float = 1
     """Divide the width and height of every picture by this."""
 
@@ -63,12 +63,19 @@ class CaptureParser(DataParser):
 
     def examine(self) -> list[str]:
         """Refuse a capture whose poses are plainly wrong, and return what else its user should know."""
-        from dataparsers.inspection.findings import Findings, examine
+        from dataparsers.inspection.findings import Findings, examine_poses
 
-        found = examine(self.capture, self.frames) if self.config.check_pictures else Findings([], [])
+        found = examine_poses(self.capture, self.frames.start) if self.config.check_pictures else Findings([], [])
         if fatal := [problem.message for problem in found.problems if problem.fatal]:
             raise InputError(f"{self.capture.root}: {'; '.join(fatal)}. --check-pictures False trains regardless.")
-        return [*self.capture.notes, *found.checked, *(f"Warning: {problem.message}" for problem in found.problems)]
+        return [*self.capture.notes, *found.lines()]
+
+    def report_sync(self) -> None:
+        """It can only warn, and may decode many pictures, so training need not wait for it."""
+        from dataparsers.inspection.findings import examine_sync
+
+        for line in examine_sync(self.capture, self.frames).lines() if self.config.check_pictures else ():
+            print(line, flush=True)
 
     def views(self, split: str) -> list[View]:
         return [view for view in self.capture.views if (view.split == "train") == (split == "train")]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +17,7 @@ from splatcore.camera import Camera, Lens
 from splatcore.errors import InputError
 from splatcore.ns.world import ViewerWorld
 from splatcore.storage import load_state, save_state
+from splatcore.threads import in_parallel
 
 if TYPE_CHECKING:
     from dataparsers.formats.capture import View
@@ -59,8 +59,7 @@ class Record:
             picture = parser.picture_name(view, parser.frames[0])
             return KeptView(view.name, view.split, view.camera, picture, encode_jpeg(pixels, 90))
 
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            return Record(list(pool.map(keep, parser.capture.views)), parser.frames)
+        return Record(in_parallel(keep, parser.capture.views), parser.frames)
 
     @staticmethod
     def load(path: Path) -> Record:

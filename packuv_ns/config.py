@@ -18,6 +18,7 @@ _DataParser = subcommand("packuv-data", _parser())
 @dataclass
 class PackUVDataManagerConfig(CaptureDataManagerConfig):
     dataparser: _DataParser = field(default_factory=_parser)  # type: ignore[valid-type]
+    """How the capture is read. Its options come last, after this word."""
 
 
 packuv = MethodSpecification(

@@ -50,10 +50,10 @@ class PackUVModel(SplatModel):
 
     def load_state(self, state: dict[str, Tensor]) -> None:
         from packuv_ns.core.scene_file import SceneFile
-        from packuv_ns.viewer.reel import Reel
+        from packuv_ns.viewer.reel import FileReel
 
         self._file: SceneFile = SceneFile(self.config.scene_path, self.device)
-        self.live, self.reel = None, Reel(self._file)
+        self.live, self.reel = None, FileReel(self._file)
         self._frames = self.reel.frames
         if not self._frames:
             raise InputError(f"{self._file.path} has no frames: training stopped before it finished the first.")

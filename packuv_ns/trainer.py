@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -55,9 +56,6 @@ class PackUVTrainerConfig(FitOptions, SplatTrainerConfig):
         super().prepare()
         self.pipeline.model.scene_path = self.get_base_dir() / SCENE
 
-    def instead_of_devices(self) -> str:
-        return "packuv fit uses several. Leave out --machine.num-devices"
-
     def clip(self) -> Clip:
         from packuv_ns.core.clip import Clip
 
@@ -82,6 +80,12 @@ class PackUVTrainer(SplatTrainer):
         model.live, self._progress = fit.scene, Progress(plan, len(clip.frames), fit.reports)
         model.reel = LiveReel(fit, model.config.scene_path)
         return fit
+
+    def train(self) -> None:
+        with ThreadPoolExecutor(1) as pool:
+            checking = pool.submit(self.pipeline.datamanager.dataparser.report_sync)
+            super().train()
+        checking.result()
 
     def train_iteration(self, step: int) -> tuple[torch.Tensor, dict[str, Any], dict[str, Any]]:
         result = super().train_iteration(step)

@@ -18,6 +18,7 @@ _DataParser = subcommand("padgs-data", _parser())
 @dataclass
 class PaDGSDataManagerConfig(CaptureDataManagerConfig):
     dataparser: _DataParser = field(default_factory=_parser)  # type: ignore[valid-type]
+    """How the capture is read. Its options come last, after this word."""
 
 
 padgs = MethodSpecification(

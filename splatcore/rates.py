@@ -30,3 +30,6 @@ class Rates:
         rates *= decayed(1, self.final_share, max(0, 2 * progress - 1))
         rates[MEANS] = decayed(*self.position, progress) * distance
         return rates
+
+
+FROM_SEEDS = Rates(position=(1.5e-3, 5e-5), scale=0.1, rotation=0.04, opacity=0.12, colour=0.012, final_share=0.2)

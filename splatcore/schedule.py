@@ -1,13 +1,8 @@
 """What happens at which step. Everything scales with the number of steps."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import TypeVar
 
 import numpy as np
-
-T = TypeVar("T")
 
 GROWTH_SPAN = (0.1, 0.75)  # from and to, as shares of the steps
 GROWTH_ROUNDS = 14
@@ -21,16 +16,6 @@ def shuffled(step: int, count: int, seed: int) -> int:
 @lru_cache(maxsize=2)
 def _permutation(count: int, *seed: int) -> np.ndarray:
     return np.random.default_rng(seed).permutation(count)
-
-
-def one_ahead(items: Iterable[T]) -> Iterator[T]:
-    """The same items, but each is yielded only once the next has been asked for."""
-    waiting: deque[T] = deque()
-    for item in items:
-        waiting.append(item)
-        if len(waiting) > 1:
-            yield waiting.popleft()
-    yield from waiting
 
 
 def decayed(start: float, end: float, progress: float) -> float:

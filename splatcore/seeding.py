@@ -13,6 +13,7 @@ from torch import Tensor
 
 from splatcore.camera import Camera
 from splatcore.errors import InputError
+from splatcore.gaussians import Gaussians
 from splatcore.photo import Photo, Points
 from splatcore.spacing import separation, spread
 from splatcore.stereo import Thumbnail, depth_map, pixel_under, trial_depths
@@ -27,6 +28,8 @@ MAX_REFERENCES = 48
 AGREEMENT = 0.03  # relative difference under which two depth maps confirm each other
 CONTRADICTION = 4  # confirmations that it takes to outweigh one view that sees through a point
 MAX_SPACING = 0.03  # radians, from the nearest camera
+# Seeds start large and opaque. If the background shows through them, fog in front is as good a fit as the wall.
+SIZE, OPACITY = 1.8, 0.7  # The size is times the gap between seeds.
 MIN_POINTS = 100  # fewer say little about the scene
 
 
@@ -41,13 +44,20 @@ class Seeds:
     near: float
     """The near plane. It hides what other cameras saw of a camera itself, and of the wall that it hangs on."""
 
+    @property
+    def sizes(self) -> Float[Tensor, "n"]:
+        return SIZE * self.spacing
+
+    def spheres(self, sh_degree: int) -> Gaussians:
+        return Gaussians.spheres(self.positions, self.sizes, self.colours, OPACITY, sh_degree)
+
 
 def seed(
-    photos: Sequence[Photo], points: Points | None, count: int, thumbnail_pixels: int, device: torch.device
+    photos: Sequence[Photo], points: Points | None, count: int, stereo_pixels: int | None, device: torch.device
 ) -> Seeds:
     """About `count` seeds, at most half of them from `points`. Stereo runs on the device; the seeds are on the CPU.
 
-    With thumbnails of no pixels, the seeds are the points alone.
+    It matches thumbnails of `stereo_pixels`. Without those, the seeds are the points alone.
     """
     generator = torch.Generator().manual_seed(0)
     cameras = [photo.camera for photo in photos]
@@ -57,11 +67,11 @@ def seed(
     seen = torch.cat([_seen_depths(cameras, known[:10_000, :3]), *map(_measured_depths, photos)])
     if len(seen) < MIN_POINTS:
         seen = _survey(photos, device)
-    cloud = known[: count // 2 if thumbnail_pixels else count]
+    cloud = known[: count // 2 if stereo_pixels else count]
     closest, distance, furthest = np.quantile(seen, [0.01, 0.5, 0.99]).tolist()
-    if thumbnail_pixels and len(spread(cameras, 2)) > 1:
+    if stereo_pixels and len(spread(cameras, 2)) > 1:
         depths = trial_depths(SWEEP[0] * closest, SWEEP[1] * furthest, PLANES)
-        dense, weights = _stereo_cloud(photos, depths.to(device), thumbnail_pixels)
+        dense, weights = _stereo_cloud(photos, depths.to(device), stereo_pixels)
         chosen = (weights / torch.empty_like(weights).exponential_(generator=generator)).argsort(descending=True)
         cloud = torch.cat([cloud, dense[chosen[: count - len(cloud)]]])
     gaps = KDTree(cloud[:, :3].numpy()).query(cloud[:, :3].numpy(), k=[2, 3, 4])[0]

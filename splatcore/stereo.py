@@ -20,6 +20,7 @@ CONTRAST_SIGMA = 2.0  # pixels
 NOISE = 0.005  # Contrast below this is not taken for texture.
 COLOUR_TOLERANCE = 0.5  # summed RGB difference at which a match counts for nothing
 STEP_PENALTY, JUMP_PENALTY = 0.2, 3.0  # for changing by one plane, and by more
+SWEPT = 2**18  # points at a time, so that a CPU works in its cache
 FAR_BIAS = 0.1  # Where nothing matches, too far is the harmless guess: too near is fog in other views.
 
 
@@ -54,8 +55,9 @@ def sample(
 ) -> tuple[Float[Tensor, "channels ..."], Bool[Tensor, "..."]]:
     """What a camera's image shows where the points fall, and which of them fall inside it."""
     grid, inside = _on_picture(camera, points)
-    values = grid_sample(image[None], grid.view(1, 1, -1, 2), mode, "border", align_corners=False)
-    return values.view(len(image), *inside.shape), inside
+    batch = len(grid) if grid.dim() > 2 else 1  # A CPU shares only the batch among its threads.
+    values = grid_sample(image.expand(batch, -1, -1, -1), grid.view(batch, 1, -1, 2), mode, "border", False)
+    return values.transpose(0, 1).view(len(image), *inside.shape), inside
 
 
 def pixel_under(camera: Camera, points: Float[Tensor, "... 3"]) -> tuple[Int[Tensor, "..."], Bool[Tensor, "..."]]:
@@ -85,18 +87,12 @@ def depth_map(
     reference: Thumbnail, sources: Sequence[Thumbnail], depths: Float[Tensor, "planes"]
 ) -> Float[Tensor, "height width"]:
     """The best of `depths`, which must be in order, for each pixel; refined between neighbouring planes."""
-    points = reference.camera.unproject(upload(reference.camera.lens.pixel_centres(), depths), depths[:, None, None])
-    cost = (
-        torch.linspace(FAR_BIAS, 0, len(depths), device=depths.device)[:, None, None].expand(points.shape[:-1]).clone()
+    centres = upload(reference.camera.lens.pixel_centres(), depths)
+    groups = depths.split(max(1, SWEPT // reference.usable.numel()) if depths.is_cpu else len(depths))
+    cost = torch.cat(
+        [_cost(reference, sources, reference.camera.unproject(centres, part[:, None, None])) for part in groups]
     )
-    own = reference.features[:, None]
-    for source in sources:
-        features, inside = sample(source.features, source.camera, points)
-        alike = (1 - features[:3].sub_(own[:3]).abs_().sum(0) / COLOUR_TOLERANCE).clamp_(min=0) * inside
-        shared = torch.minimum(features[3].abs(), own[3].abs()) - (features[3] - own[3]).abs()
-        # Only matching texture is evidence. A source that is occluded or looks elsewhere says nothing.
-        cost -= _box(shared * alike).clamp_(min=0)
-    cost = cost.permute(1, 2, 0)
+    cost = cost.permute(1, 2, 0) + torch.linspace(FAR_BIAS, 0, len(depths), device=depths.device)
     cost = _smooth(cost) + _smooth(cost.transpose(0, 1)).transpose(0, 1)
 
     plane = cost.argmin(-1, keepdim=True).clamp(1, len(depths) - 2)
@@ -104,6 +100,20 @@ def depth_map(
     offset = ((before - after) / (2 * (before + after - 2 * at)).clamp(min=1e-9)).clamp(-1, 1)
     inverse, plane = 1 / depths, plane[..., 0]
     return 1 / torch.lerp(inverse[plane], inverse[plane + offset.sign().long()], offset.abs())
+
+
+def _cost(
+    reference: Thumbnail, sources: Sequence[Thumbnail], points: Float[Tensor, "planes height width 3"]
+) -> Float[Tensor, "planes height width"]:
+    cost, own = points.new_zeros(points.shape[:-1]), reference.features[:, None]
+    for source in sources:
+        features, inside = sample(source.features, source.camera, points)
+        red, green, blue = features[:3].sub_(own[:3]).abs_()
+        alike = (red + green).add_(blue).div_(-COLOUR_TOLERANCE).add_(1).clamp_(min=0).mul_(inside)
+        shared = torch.minimum(features[3].abs(), own[3].abs()).sub_(features[3].sub_(own[3]).abs_())
+        # Only matching texture is evidence. A source that is occluded or looks elsewhere says nothing.
+        cost -= _box(shared.mul_(alike)).clamp_(min=0)
+    return cost
 
 
 def _box(cost: Float[Tensor, "planes height width"]) -> Float[Tensor, "planes height width"]:

@@ -14,7 +14,8 @@ from torch import Tensor
 from splatcore.camera import Camera, Lens
 from splatcore.loss import photometric_loss
 from splatcore.photo import Photo
-from splatcore.schedule import one_ahead, shuffled
+from splatcore.schedule import shuffled
+from splatcore.threads import ahead
 
 Stages = Sequence[tuple[float, float]]
 STAGES = ((0.25, 4.0), (0.6, 2.0))  # until this share of the steps, shrink photos by this factor
@@ -68,7 +69,7 @@ def schedule_targets(
     photos: Sequence[Photo], steps: int, seed: int, device: torch.device, start: int = 0, stages: Stages = STAGES
 ) -> Iterator[tuple[int, Target]]:
     """Each step's photo and its number, from step `start` on. The next is already on its way to the device."""
-    return one_ahead(_targets(photos, range(start, steps), seed, device, stages))
+    return ahead(_targets(photos, range(start, steps), seed, device, stages))
 
 
 def _shrunk(photo: Photo, factor: float) -> Photo:

@@ -14,6 +14,7 @@ from packuv_ns import cli as packuv
 from padgs_ns import cli as padgs
 from tests import capture_writers as scene
 from tests.capture_writers import edit_json, save_image, save_video
+from tests.commands import train
 from tests.footage import dual_fisheye
 from tests.test_formats_layouts import real
 
@@ -101,6 +102,13 @@ def test_a_late_camera_is_named_with_the_file_that_corrects_it(rig, tmp_path, ca
     assert re.match(r"out of sync: cam05 by -\d\.\d frames\.", problem["message"]) and not problem["fatal"]
     correction = json.loads(problem["message"].partition("sync.json: ")[2])
     assert len(correction) == 14 and max(map(abs, correction.values())) < 0.2 / 30
+
+
+def test_training_warns_of_a_late_camera(rig, tmp_path, capsys):
+    copy = shutil.copytree(rig, tmp_path / "copy")
+    (copy / "sync.json").write_text('{"cam05": 0.0333}')
+    train("packuv", copy, tmp_path, "--first-frame-steps", 2, "packuv-data", "--frames", "0:1")
+    assert "Warning: out of sync: cam05 by" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("name", ["basketball", "steak", "flat"])

@@ -141,7 +141,6 @@ def test_missing_or_unrecognized_data_is_one_line(method, data, tmp_path, monkey
         ("packuv", ["packuv-data", "--frames", "5:5"], "selects none of the 9 frames"),
         ("packuv", ["packuv-data", "--frames", "0-5"], "takes A:B"),
         ("packuv", ["--frame-steps", "0"], "at least 1"),
-        ("packuv", ["--machine.num-devices", "2"], "--machine"),
         ("packuv", ["--load-dir", "somewhere"], "not a run's folder"),
         ("packuv", ["packuv-data", "--downscale-factor", "12"], "16×9 pixels"),
         ("packuv", ["--pipeline.model.rasterizer", "triton", "--machine.device-type", "cpu"], "rasterizer numba"),
@@ -210,3 +209,22 @@ def test_wrong_poses_stop_training_before_anything_is_written(rig, tmp_path):
     with pytest.raises(SystemExit, match=r"\AError: .*copy: wrong axis convention.*\Z"):
         train("packuv", capture, tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["copy"]
+
+
+@pytest.mark.parametrize("method", ["packuv", "padgs"])
+def test_help_lists_no_option_that_does_nothing(method, capsys):
+    with pytest.raises(SystemExit):
+        call("ns-train", method, "--help")
+    text = capsys.readouterr().out
+    assert "--machine.seed" in text and "--effort" in text
+    idle = (
+        "num-devices",
+        "dist-url",
+        "method-name",
+        "rays-per",
+        "optimizers",
+        "mixed-precision",
+        "cache-images",
+        "mps",
+    )
+    assert [word for word in (*idle, "type: ignore") if word in text] == []

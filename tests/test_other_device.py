@@ -15,7 +15,7 @@ from packuv_ns.core.scene_file import SceneFile
 from packuv_ns.core.sequence import SequenceFit
 from padgs_ns.core.fit import PanoramaFit
 from padgs_ns.core.plan import Plan as PanoramaPlan
-from splatcore import backend
+from splatcore import backend, threads
 from splatcore.cpu.backend import BACKEND as NUMBA
 from tests.remote import REMOTE, Rules, on_remote, remote_backend
 from tests.scenes import CPU
@@ -31,7 +31,7 @@ def rules(monkeypatch):
         sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused", lambda *arguments, **options: None
     )
     monkeypatch.setattr(
-        clip, "ThreadPoolExecutor", partial(ThreadPoolExecutor, initializer=lambda: Rules().__enter__())
+        threads, "ThreadPoolExecutor", partial(ThreadPoolExecutor, initializer=lambda: Rules().__enter__())
     )
     return Rules()
 

@@ -100,5 +100,5 @@ def as_text(capture: Capture, findings: Findings) -> str:
         }
         traits = ", ".join([lens.model, *(name for name, present in extras.items() if present)])
         lines.append(f"{view.name:{width}}  {view.split:5}  {lens.width:5}×{lens.height:<5} at {centre}  {traits}")
-    problems = [f"{'Error' if problem.fatal else 'Warning'}: {problem.message}" for problem in findings.problems]
-    return "\n".join([*lines, "", *record["notes"], *(problems or ["No problems found."])])
+    verdict = [] if findings.problems else ["No problems found."]
+    return "\n".join([*lines, "", *capture.notes, *findings.lines(), *verdict])

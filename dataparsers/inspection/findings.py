@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from dataparsers.formats.capture import Capture, View
+from dataparsers.formats.capture import Capture
 from dataparsers.formats.clock import SYNC_FILE
 from dataparsers.formats.layouts import OPENGL_LAYOUTS
 from dataparsers.formats.matching import listing
-from dataparsers.inspection.matches import find_pairs
+from dataparsers.inspection.matches import DECODERS, find_pairs
 from dataparsers.inspection.motion import MIN_FRAMES, measure_motion, motion_delays
 from dataparsers.inspection.offsets import solve_offsets
 from dataparsers.inspection.poses import check_poses
 from dataparsers.inspection.problem import Problem
 from splatcore.errors import InputError
+from splatcore.threads import in_parallel
 
 MAX_RIG_VIEWS, MAX_STILLS = 128, 48
 FEWEST_SYNC_FRAMES, MOST_SYNC_FRAMES = 24, 100
@@ -30,12 +33,22 @@ class Findings:
     """What was compared and what could not be, a sentence each."""
     problems: list[Problem]
 
+    def lines(self) -> list[str]:
+        problems = [f"{'Error' if problem.fatal else 'Warning'}: {problem.message}" for problem in self.problems]
+        return self.checked + problems
 
-def examine(capture: Capture, fitted: range = range(1), sync_frames: int | None = None) -> Findings:
-    """Compare the poses and the cameras' clocks with the pictures at the start of the frames that will be fitted."""
-    video = capture.frame_count > 1
-    views = capture.views[: MAX_RIG_VIEWS if video else MAX_STILLS]
-    pairs = find_pairs(views, fitted.start)
+
+def examine(capture: Capture, sync_frames: int | None = None) -> Findings:
+    poses = examine_poses(capture, 0)
+    if any(problem.fatal for problem in poses.problems):
+        return poses
+    sync = examine_sync(capture, range(1), sync_frames)
+    return Findings(poses.checked + sync.checked, poses.problems + sync.problems)
+
+
+def examine_poses(capture: Capture, frame: int) -> Findings:
+    views = capture.views[: MAX_RIG_VIEWS if capture.frame_count > 1 else MAX_STILLS]
+    pairs = find_pairs(views, frame)
     problems = check_poses(views, pairs, opengl=capture.layout in OPENGL_LAYOUTS)
     compared = len({view for pair in pairs for view in pair.views})
     checked = [
@@ -43,13 +56,15 @@ def examine(capture: Capture, fitted: range = range(1), sync_frames: int | None 
         if pairs
         else "Poses could not be compared with the pictures: the views share too little detail."
     ]
-    if not video or len(views) < 2 or any(problem.fatal for problem in problems):
-        return Findings(checked, problems)
-    sync = examine_sync(capture, views, fitted, sync_frames)
-    return Findings(checked + sync.checked, problems + sync.problems)
+    return Findings(checked, problems)
 
 
-def examine_sync(capture: Capture, views: tuple[View, ...], fitted: range, count: int | None) -> Findings:
+def examine_sync(capture: Capture, fitted: range, count: int | None = None) -> Findings:
+    """Compare the cameras' clocks at the start of the frames that will be fitted."""
+    # A copy of the media has a decoder of its own, so a fit may read the capture meanwhile.
+    views = [replace(view, media=deepcopy(view.media)) for view in capture.views[:MAX_RIG_VIEWS]]
+    if capture.frame_count < 2 or len(views) < 2:
+        return Findings([], [])
     if count is None:
         cost = sum(view.media.size[0] * view.media.size[1] * view.step for view in views)
         count = min(int(np.clip(USUAL_PIXELS / cost, FEWEST_SYNC_FRAMES, MOST_SYNC_FRAMES)), capture.frame_count)
@@ -60,7 +75,7 @@ def examine_sync(capture: Capture, views: tuple[View, ...], fitted: range, count
     if len(frames) < MIN_FRAMES:
         return Findings([f"Sync was not checked, for that takes {MIN_FRAMES} frames."], [])
     try:
-        motions = [measure_motion(view, frames) for view in views]
+        motions = in_parallel(partial(measure_motion, frames=frames), views, most=DECODERS)
     except InputError as error:
         # The frames before the damage can still be fitted.
         return Findings([], [Problem(f"{error}; fitting stops there")])
@@ -72,10 +87,12 @@ def examine_sync(capture: Capture, views: tuple[View, ...], fitted: range, count
         f"Sync was measured from motion in {span}, for {np.isfinite(offsets).sum()} of {len(capture.views)} cameras: "
         f"they lie within {np.nanmax(np.abs(offsets)):.1f} frames of the middle one."
     ]
-    wrong = {view: offset for view, offset in zip(views, offsets.tolist(), strict=True) if abs(offset) > OUT_OF_SYNC}
+    wrong = {
+        view.name: offset for view, offset in zip(views, offsets.tolist(), strict=True) if abs(offset) > OUT_OF_SYNC
+    }
     if not wrong:
         return Findings(checked, [])
-    named = listing([f"{view.name} by {offset:+.1f} frames" for view, offset in wrong.items()])
-    seconds = {view.name: round(view.offset + wrong.get(view, 0) / capture.fps, 4) for view in capture.views}
+    named = listing([f"{name} by {offset:+.1f} frames" for name, offset in wrong.items()])
+    seconds = {view.name: round(view.offset + wrong.get(view.name, 0) / capture.fps, 4) for view in capture.views}
     fix = json.dumps(seconds, ensure_ascii=False)
     return Findings(checked, [Problem(f"out of sync: {named}. To correct it, save this as {SYNC_FILE}: {fix}")])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 import cv2
@@ -13,9 +14,11 @@ from jaxtyping import Float, Float32, Int
 
 from dataparsers.formats.capture import View
 from splatcore.camera import Lens
+from splatcore.threads import in_parallel
 
 PINHOLE_PIXELS, PANORAMA_PIXELS = 640 * 400, 1024 * 512
 FEATURES, LEADING_FEATURES = 1000, 200  # the leading ones choose which pictures to compare
+DECODERS = 8  # at once; each holds whole pictures
 PARTNERS = 4
 RATIO = 0.8  # Lowe's
 MIN_INLIERS, MIN_INLIER_SHARE = 20, 0.4
@@ -81,13 +84,13 @@ def match(first: Features, second: Features, most: int) -> tuple[Int[np.ndarray,
 
 def find_pairs(views: Sequence[View], frame: int) -> list[Pair]:
     """Each view with those that look most like it, where some relative pose explains their matches."""
-    features, lenses = zip(*(find_features(view, frame) for view in views), strict=True)
+    features, lenses = zip(*in_parallel(partial(find_features, frame=frame), views, most=DECODERS), strict=True)
     likeness = np.zeros((len(views), len(views)))
     for i, j in combinations(range(len(views)), 2):
         likeness[i, j] = likeness[j, i] = len(match(features[i], features[j], LEADING_FEATURES)[0])
     partners = np.argsort(-likeness, axis=1, kind="stable")[:, :PARTNERS].tolist()
     chosen = sorted({(min(i, j), max(i, j)) for i, row in enumerate(partners) for j in row if i != j})
-    return [pair for i, j in chosen if (pair := verified((i, j), features, lenses))]
+    return [pair for pair in in_parallel(partial(verified, features=features, lenses=lenses), chosen) if pair]
 
 
 def verified(views: tuple[int, int], features: Sequence[Features], lenses: Sequence[Lens]) -> Pair | None:

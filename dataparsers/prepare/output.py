@@ -7,7 +7,6 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -22,6 +21,7 @@ from dataparsers.formats.splits import SPLIT_FILES, read_names
 from dataparsers.formats.transforms import write_transforms
 from dataparsers.prepare.solve import Solution
 from splatcore.errors import InputError
+from splatcore.output import staged
 
 
 class Source:
@@ -57,17 +57,11 @@ def new_capture(source: Source, out: Path) -> Iterator[Path]:
         if out.exists() and (not out.is_dir() or entries(out)):
             raise ValueError("it exists and is not an empty folder")
         existed = out.exists()
-        out.mkdir(parents=True, exist_ok=True)
-        staging = TemporaryDirectory(prefix=".unfinished-", dir=out)
     try:
-        with staging as name:
-            yield Path(name)
-            for path in Path(name).iterdir():
-                path.rename(out / path.name)
-    except OSError as error:
-        raise InputError(f"{out}: {error.strerror or error}") from error
+        with staged(out) as folder:
+            yield folder
     finally:
-        if not existed and not any(out.iterdir()):
+        if not existed and out.is_dir() and not any(out.iterdir()):
             out.rmdir()
 
 

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
-import torch
 
 from dataparsers.formats.transforms import camera_record
 from dataparsers.samples.shapes import Vector
@@ -17,7 +14,6 @@ from splatcore.camera import Camera, Lens
 from splatcore.errors import InputError
 
 MIN_CAMERAS = 5  # so that each held-out camera has a training camera on either side
-Result = TypeVar("Result")
 
 
 def aimed(lens: Lens, centre: Vector, target: Vector) -> Camera:
@@ -39,11 +35,6 @@ def create_folder(out: Path, media: str) -> None:
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out}: exists and is not an empty folder")
     (out / media).mkdir(parents=True)
-
-
-def for_each_camera(work: Callable[[str, Camera], Result], cameras: Mapping[str, Camera]) -> list[Result]:
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        return list(pool.map(work, cameras, cameras.values()))
 
 
 def write_calibration(out: Path, cameras: Mapping[str, Camera], test: Iterable[int], **extra: str) -> None:

@@ -15,11 +15,12 @@ from av.video.reformatter import ColorRange, Colorspace
 from jaxtyping import UInt8
 
 from dataparsers.samples.furniture import HEIGHT, WALNUT, furnished_room
-from dataparsers.samples.output import aimed, create_folder, for_each_camera, held_out, write_calibration
+from dataparsers.samples.output import aimed, create_folder, held_out, write_calibration
 from dataparsers.samples.shapes import Paint, Vector, ball, box, rod
 from dataparsers.samples.tracer import LAMP_LIGHT, Exposure
 from splatcore.camera import Camera, Lens
 from splatcore.errors import InputError
+from splatcore.threads import in_parallel
 
 Story = Literal["enter", "leave", "light", "still"]
 FPS = 30
@@ -85,7 +86,7 @@ def write_rig(
 
         write_video(out / file, lens, map(picture, range(frames)))
 
-    for_each_camera(film, rig)
+    in_parallel(film, rig, rig.values())
     write_calibration(out, rig, test)
 
 
@@ -125,7 +126,8 @@ def write_video(path: Path, lens: Lens, pictures: Iterable[UInt8[np.ndarray, "he
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", FPS, X264_OPTIONS)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt, stream.thread_count = lens.width, lens.height, PIXEL_FORMAT, 1
+        stream.cctx.width, stream.cctx.height = lens.width, lens.height
+        stream.cctx.pix_fmt, stream.cctx.thread_count = PIXEL_FORMAT, 1
         for picture in pictures:
             frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
             frame = frame.reformat(

@@ -11,11 +11,12 @@ from jaxtyping import Float
 from PIL import Image
 
 from dataparsers.samples.furniture import CLOUDS, HEIGHT, WALNUT, furnished_room
-from dataparsers.samples.output import aimed, create_folder, for_each_camera, held_out, write_calibration
+from dataparsers.samples.output import aimed, create_folder, held_out, write_calibration
 from dataparsers.samples.shapes import Paint, rod
 from dataparsers.samples.tracer import Exposure, to_bytes
 from splatcore.camera import Camera, Lens
 from splatcore.errors import InputError
+from splatcore.threads import in_parallel
 
 LOOP_RADIUS, EYE_HEIGHT, BOB = 0.6, 1.35, 0.15
 MAX_TURN = 0.3  # radians; small enough that the ladder crosses every seam
@@ -58,7 +59,7 @@ def write_room(
         Image.fromarray(exposure.picture()).save(out / file)
         return surface_points(exposure, math.ceil(POINT_COUNT / (views - len(test))), streams[file])
 
-    clouds = for_each_camera(photograph, loop)
+    clouds = in_parallel(photograph, loop, loop.values())
     write_points(out / "points.ply", np.concatenate([cloud for index, cloud in enumerate(clouds) if index not in test]))
     write_calibration(out, loop, test, ply_file_path="points.ply")
 

@@ -1,17 +1,13 @@
 """A clip's frames as fitting wants them: a few at a time, with their motion."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeVar
 
 import torch
 
 from packuv_ns.core.motion import Motion, MotionDetector
 from splatcore.photo import Photo, Points, require_same
-from splatcore.schedule import one_ahead
-
-Result = TypeVar("Result")
+from splatcore.threads import in_background, in_parallel
 
 
 @dataclass(frozen=True)
@@ -30,7 +26,7 @@ class Clip:
     points: Points | None
 
     def photos(self, index: int) -> list[Photo]:
-        return _for_each_camera(lambda camera: camera(index), self.cameras)
+        return in_parallel(lambda camera: camera(index), self.cameras)
 
     def same_photos(self, index: int, expected: str) -> list[Photo]:
         """A frame's photos, which must have this digest."""
@@ -45,19 +41,6 @@ class Clip:
 
         def prepare(index: int) -> Frame:
             photos = self.photos(index)
-            return Frame(index, photos, _for_each_camera(MotionDetector.advance, detectors, photos))
+            return Frame(index, photos, in_parallel(MotionDetector.advance, detectors, photos))
 
-        return (map if device.type == "cpu" else _map_in_background)(prepare, indices)
-
-
-def _for_each_camera(work: Callable[..., Result], *columns: Sequence[Any]) -> list[Result]:
-    if torch.get_num_threads() == 1:
-        return list(map(work, *columns))
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        return list(pool.map(work, *columns))
-
-
-def _map_in_background(prepare: Callable[[int], Frame], indices: Sequence[int]) -> Iterator[Frame]:
-    with ThreadPoolExecutor(1) as pool:
-        for future in one_ahead(pool.submit(prepare, index) for index in indices):
-            yield future.result()
+        return (map if device.type == "cpu" else in_background)(prepare, indices)

@@ -7,12 +7,11 @@ from torch import Tensor
 from packuv_ns.core.atlas import Packing
 from packuv_ns.core.max_k import NO_SLOT, allocate
 from packuv_ns.core.quantizer import POSITION_CODES
-from splatcore.densify import USAGE, add_usage, most_urgent, split, urgency
+from splatcore.densify import MIN_OPACITY, USAGE, add_usage, forget_usage, grown
 from splatcore.gaussians import MEANS, Gaussians
 from splatcore.rasterizer import Usage
 from splatcore.table import RowTable
 
-MIN_OPACITY = 0.02
 MIN_PRESENCE = 0.3  # pixels, summed over the cameras
 
 
@@ -55,13 +54,13 @@ class Cloud:
 
     def grow(self, count: int) -> None:
         """Split the `count` Gaussians that the loss pulls hardest. One half inherits the parent's slot."""
-        table = self.table
-        score = urgency(table["pull"], table["coverage"], table["views"])
-        chosen = most_urgent(score, count)
-        children = self.rows(self.packing, split(Gaussians(table.values[chosen])))
-        children["slot"][: len(chosen)] = table["slot"][chosen]
-        unsplit = torch.ones_like(score, dtype=torch.bool).index_fill_(0, chosen, False)
-        self.table = table.select(unsplit).extended(children)
+
+        def halves(masters: Tensor, parents: Tensor) -> RowTable:
+            rows = self.rows(self.packing, masters)
+            rows["slot"][: len(parents)] = self.table["slot"][parents]
+            return rows
+
+        self.table = grown(self.table, count, halves)
         self.forget_usage()
 
     def measure_presence(self, cameras: int) -> None:
@@ -70,8 +69,7 @@ class Cloud:
 
     def forget_usage(self) -> None:
         self.steps = 0
-        for name in USAGE:
-            self.table[name].zero_()
+        forget_usage(self.table)
 
     def move(self, shift: Float[Tensor, "n 3"]) -> None:
         self.table.values[:, MEANS] += shift

@@ -15,17 +15,13 @@ from packuv_ns.core.uv_grid import UVGrid
 from splatcore.backend import ACTIVE
 from splatcore.errors import InputError
 from splatcore.exposure import Exposure
-from splatcore.gaussians import Gaussians
 from splatcore.photo import Photo, Points
-from splatcore.rates import Rates
+from splatcore.rates import FROM_SEEDS
 from splatcore.schedule import decayed, growth_rounds
 from splatcore.seeding import seed
 from splatcore.targets import schedule_targets
 
-RATES = Rates(position=(1.5e-3, 5e-5), scale=0.1, rotation=0.04, opacity=0.12, colour=0.012, final_share=0.2)
 SEED_SHARE = 0.4  # of the budget
-# Seeds start large and opaque. If the background shows through them, fog in front is as good a fit as the wall.
-SEED_SIZE, SEED_OPACITY = 1.8, 0.7  # The size is times the gap between seeds.
 STEREO_PIXELS = 12_000
 GAUSSIANS_PER_STEP = 45  # A short fit cannot make use of more.
 SHORT_FIT = 1_500  # steps. Beyond it, the scene grows only as their square root, or each Gaussian would get no more.
@@ -43,7 +39,7 @@ def seed_scene(photos: Sequence[Photo], points: Points | None, plan: Plan, devic
         raise InputError("--labels union needs the triton or the numba rasterizer.")
     count = budget(photos, plan)
     seeds = seed(photos, points, int(SEED_SHARE * count), STEREO_PIXELS, device)
-    start = Gaussians.spheres(seeds.positions, seeds.spacing * SEED_SIZE, seeds.colours, SEED_OPACITY, plan.sh_degree)
+    start = seeds.spheres(plan.sh_degree)
     quantizer = Quantizer.around([photo.camera for photo in photos], seeds.positions, seeds.distance, plan.sh_degree)
     packing = Packing(quantizer, UVGrid.fitted(quantizer.encode(start.rows), count, plan.grid_side))
     cloud = Cloud(packing, Cloud.rows(packing, start.rows.to(device)), plan.lpo)
@@ -64,7 +60,7 @@ def fit_first_frame(scene: Scene, photos: Sequence[Photo], plan: Plan, start: in
             cloud.grow(rounds[step] - len(cloud))
             cloud.table["slot"].fill_(NO_SLOT)  # Nothing is stored yet, so every cell can be ranked afresh.
             scene.settle()
-        rates = RATES.at(step / steps, scene.distance, cloud.table.values.shape[1])
+        rates = FROM_SEEDS.at(step / steps, scene.distance, cloud.table.values.shape[1])
         yield scene.step(index, target, rates, decayed(*EXPOSURE_RATES, step / steps))
     cloud.measure_presence(len(photos))
     cloud.table["added"].zero_()

@@ -14,13 +14,14 @@ from packuv_ns.core.quantizer import CORE
 from packuv_ns.core.scene_file import SceneFile
 from packuv_ns.viewer.pictures import TINTS
 from packuv_ns.viewer.playback import Playback
-from packuv_ns.viewer.reel import Moment, Reel
+from packuv_ns.viewer.reel import FileReel, Moment
 from packuv_ns.viewer.sections import atlas_section, history_section
 from splatcore.camera import Camera, Lens
 from splatcore.errors import InputError
 from splatcore.metrics import to_bytes
 from splatcore.rasterizer import render
 from splatcore.viewer.board import Board
+from splatcore.viewer.icons import keep_icons_open
 
 COLOUR = "rgb"
 SIZES = ("480", "640", "960", "1280", "1920")  # pixels along the longer side
@@ -38,9 +39,11 @@ class Player:
                 raise OSError(0, "there is no such port")
         except OSError as error:
             raise InputError(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
-        self._file, self._reel, self._stale, quantizer = file, Reel(file), threading.Event(), file.packing.quantizer
+        self._file, self._reel, self._stale = file, FileReel(file), threading.Event()
+        quantizer = file.packing.quantizer
         self._axes, self._origin = np.array(quantizer.axes), np.array(quantizer.origin)
         self._scale, self._stopped = UNIT * CORE / quantizer.core, False
+        keep_icons_open()
         # Only the name: a URL may hold a password or a token.
         self.server = server = ViserServer(host, port, PurePath(urlsplit(str(file.path)).path).name, verbose=False)
         gui, self._board = server.gui, Board(server)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,14 +40,14 @@ class Moment:
         return self.packing.unpack(self.texels, self.device)
 
 
-class Reel:
+class Reel(ABC):
     """Frames go by the capture's numbers."""
 
     live = False
+    reports: list[FrameReport]
 
-    def __init__(self, file: SceneFile) -> None:
-        self._file, self.packing, self.fps, self.device = file, file.packing, file.fps, file.device
-        self.frames = range(file.first_frame, file.first_frame + len(file))
+    def __init__(self, packing: Packing, fps: float, frames: range, device: torch.device | str) -> None:
+        self.packing, self.fps, self.frames, self.device = packing, fps, frames, device
         self._lock = threading.RLock()
         self._recent: dict[int, Moment] = {}
 
@@ -54,16 +55,8 @@ class Reel:
     def ready(self) -> range:
         return self.frames
 
-    @cached_property
-    def reports(self) -> list[FrameReport]:
-        """Empty for a file with no log of its fit beside it."""
-        try:
-            return read_log(Path(self._file.path), len(self.frames))
-        except (OSError, ValueError, TypeError):
-            return []
-
-    def _texels(self, frame: int) -> Texels:
-        return self._file.texels(frame - self.frames[0])
+    @abstractmethod
+    def _texels(self, frame: int) -> Texels: ...
 
     def moment(self, frame: int) -> Moment:
         """The last few are kept: a step back in a video costs a seek."""
@@ -84,15 +77,31 @@ class Reel:
         return changed
 
 
+class FileReel(Reel):
+    def __init__(self, file: SceneFile) -> None:
+        super().__init__(file.packing, file.fps, range(file.first_frame, file.first_frame + len(file)), file.device)
+        self._file = file
+
+    @cached_property
+    def reports(self) -> list[FrameReport]:  # type: ignore[override]
+        """Empty for a file with no log of its fit beside it."""
+        try:
+            return read_log(Path(self._file.path), len(self.frames))
+        except (OSError, ValueError, TypeError):
+            return []
+
+    def _texels(self, frame: int) -> Texels:
+        return self._file.texels(frame - self.frames[0])
+
+
 class LiveReel(Reel):
     """Use it only between the fit's steps."""
 
     live = True
 
     def __init__(self, fit: SequenceFit, path: Path) -> None:
-        self._fit, self._path, self._lock, self._recent = fit, path, threading.RLock(), {}
-        self.packing, self.device = fit.scene.cloud.packing, fit.scene.device
-        self.fps, self.frames, self.reports = fit.clip.fps, fit.clip.frames, fit.reports
+        super().__init__(fit.scene.cloud.packing, fit.clip.fps, fit.clip.frames, fit.scene.device)
+        self._fit, self._path, self.reports = fit, path, fit.reports
 
     @property
     def ready(self) -> range:

@@ -19,7 +19,6 @@ from splatcore.rasterizer import Usage
 from splatcore.schedule import decayed
 from splatcore.seeding import Seeds
 
-SEED_SIZE = 1.8  # times the gap between seeds
 SEED_SCATTER = 0.2  # of an anchor's size; offsets that start together are slow to part
 SEED_OPACITY = 0.1  # added before tanh, so that most Gaussians start open
 HEADS = ("opacity", "colour", "covariance")
@@ -49,7 +48,7 @@ RATES = AnchorRates()
 def seed_scaffold(seeds: Seeds, decoder: Decoder) -> Scaffold:
     features = torch.zeros(len(seeds.positions), FEATURES)
     features[:, :3] = 2 * seeds.colours - 1  # A head start for the colour MLP.
-    anchors = new_anchors(seeds.positions, seeds.spacing * SEED_SIZE, features)
+    anchors = new_anchors(seeds.positions, seeds.sizes, features)
     anchors.values[:, OFFSET].normal_(0, SEED_SCATTER)
     decoder.opacity.get_parameter("2.bias").data += SEED_OPACITY
     decoder.covariance.get_parameter("2.bias").data[3::7] += 1  # A quaternion near zero would spin.

@@ -9,20 +9,16 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from splatcore.camera import Camera
+from splatcore.corrections import Corrections
 from splatcore.gaussians import MEANS, QUATS, Gaussians
-from splatcore.table import RowTable
-
-BETAS = (0.7, 0.99)
 
 
-class Poses:
-    """For each camera, a turn in radians and a shift in scene distances, along the world's axes.
-
-    They average to nothing, so the scene stays in the capture's world, where held-out cameras are.
-    """
+class Poses(Corrections):
+    """For each camera, a turn in radians and a shift in scene distances, along the world's axes."""
 
     def __init__(self, cameras: Sequence[Camera], distance: float) -> None:
-        self.table, self._distance = RowTable.of(torch.zeros(len(cameras), 6)), distance
+        super().__init__(len(cameras), torch.device("cpu"))
+        self._distance = distance
 
     def refined(self, index: int, camera: Camera) -> Camera:
         turn, shift = self.table.values[index].double().view(2, 3).numpy()
@@ -32,9 +28,7 @@ class Poses:
     def learn(
         self, index: int, camera: Camera, gaussians: Gaussians, gradient: Float[Tensor, "n columns"], rate: float
     ) -> None:
-        slope = self.slope(camera, gaussians, gradient).expand_as(self.table.values)
-        self.table.adam_step(slope, torch.full((6,), rate), torch.arange(len(self.table)) == index, BETAS)
-        self.table.values.sub_(self.table.values.mean(0))
+        self.step(index, self.slope(camera, gaussians, gradient), torch.full((6,), rate))
 
     @torch.no_grad()
     def slope(self, camera: Camera, gaussians: Gaussians, gradient: Float[Tensor, "n columns"]) -> Float[Tensor, "6"]:

@@ -1,8 +1,6 @@
 """The training photos, the order and size in which they come, and what is learnt about each."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
 
@@ -20,6 +18,7 @@ from splatcore.gaussians import Gaussians
 from splatcore.photo import Photo
 from splatcore.schedule import GROWTH_SPAN, decayed, shuffled
 from splatcore.targets import STAGES, Target, schedule_targets
+from splatcore.threads import in_background, in_parallel
 
 WHOLE_PIXELS = 2048 * 1024  # No step draws more.
 READERS = 4  # threads, and so the most photos held at full size
@@ -35,8 +34,7 @@ class Views:
             photo = load()
             return photo.within(WHOLE_PIXELS), photo.pixels.size // 3
 
-        with ThreadPoolExecutor(READERS) as pool:
-            photos, self.sizes = zip(*pool.map(read, source), strict=True)
+        photos, self.sizes = zip(*in_parallel(read, source, most=READERS), strict=True)
         self.clear = find_tripod(photos) if plan.find_tripod else None
         self.photos = [without_tripod(photo, self.clear) for photo in photos]
         self.cameras = [replace(photo.camera, blur=plan.blur) for photo in photos]
@@ -49,14 +47,8 @@ class Views:
         whole = schedule_targets(self.photos, plan.steps, plan.seed, self._device, start, () if plan.paper else STAGES)
         banded = max(start, int(GROWTH_SPAN[1] * plan.steps)) if max(self.sizes) > WHOLE_PIXELS else plan.steps
         yield from islice(whole, banded - start)
-        with ThreadPoolExecutor(READERS) as pool:
-            waiting: deque[Future[tuple[int, Target]]] = deque()
-            for step in range(banded, plan.steps + READERS):
-                if step < plan.steps:
-                    waiting.append(pool.submit(self._band, step))
-                if step >= banded + READERS:
-                    index, band = waiting.popleft().result()
-                    yield index, band.to(self._device)
+        for index, band in in_background(self._band, range(banded, plan.steps), READERS):
+            yield index, band.to(self._device)
 
     def _band(self, step: int) -> tuple[int, Target]:
         index = shuffled(step, len(self.photos), self._plan.seed)

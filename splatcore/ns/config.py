@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import yaml
-from nerfstudio.configs.base_config import LocalWriterConfig, LoggingConfig, ViewerConfig
+from nerfstudio.configs.base_config import LocalWriterConfig, LoggingConfig
 from nerfstudio.engine.trainer import TrainerConfig
 from nerfstudio.utils.writer import EventName
 from tyro.conf import Suppress
@@ -17,11 +17,8 @@ from splatcore.choice import choose
 from splatcore.effort import Effort
 from splatcore.errors import InputError, plain_errors
 from splatcore.ns.resuming import find_run, inherit
+from splatcore.ns.sections import SplatMachineConfig, SplatViewerConfig
 from splatcore.storage import save_state, write_whole
-
-
-def _viewer() -> ViewerConfig:
-    return ViewerConfig(websocket_host="127.0.0.1", quit_on_train_completion=True, max_num_display_images=64)
 
 
 def _logging() -> LoggingConfig:
@@ -35,20 +32,27 @@ def _logging() -> LoggingConfig:
 class SplatTrainerConfig(TrainerConfig):
     effort: Effort | None = None
     """How many steps and Gaussians to spend: draft on a CPU and standard on a GPU, unless given."""
+    data: Path | None = None
+    """The capture's folder, or its calibration file."""
     load_dir: Path | None = None
     """A run to resume, with its own settings. It goes on in its own folder, unless you give a --timestamp."""
     steps_per_save: int = 0
     """Also save a checkpoint every so many steps. One is saved every 20 seconds in any case."""
+    steps_per_eval_image: int = 500
+    """With a --vis that keeps a log: how often a held-out picture is scored, or 0 for never."""
     vis: Literal["viewer", "tensorboard", "wandb", "comet", "viewer+tensorboard", "viewer+wandb", "viewer+comet"] = (
         "viewer"
     )
     """Where to watch training."""
-    viewer: ViewerConfig = field(default_factory=_viewer)
+    machine: SplatMachineConfig = field(default_factory=SplatMachineConfig)
+    viewer: SplatViewerConfig = field(default_factory=SplatViewerConfig)
     logging: LoggingConfig = field(default_factory=_logging)
     run_dir: Suppress[Path | None] = None
     """The run's folder, where it is not the one that nerfstudio would name."""
 
     # Inherited options that would do nothing.
+    method_name: Suppress[str | None] = None
+    relative_model_dir: Suppress[Path] = Path("nerfstudio_models")
     optimizers: Suppress[dict[str, Any]] = field(default_factory=dict)
     gradient_accumulation_steps: Suppress[dict[str, int]] = field(default_factory=dict)
     steps_per_eval_batch: Suppress[int] = 0
@@ -89,8 +93,6 @@ class SplatTrainerConfig(TrainerConfig):
 
     def prepare(self) -> None:
         """Check the options and the capture, and make paths hold from any working directory."""
-        if self.machine.num_devices * self.machine.num_machines != 1:
-            raise InputError(f"ns-train {self.method_name} uses one GPU or CPU: {self.instead_of_devices()}.")
         datamanager = self.pipeline.datamanager
         parser, datamanager.record_path = datamanager.parser(), None
         root: Path = parser.capture.root.resolve()
@@ -103,9 +105,6 @@ class SplatTrainerConfig(TrainerConfig):
             raise InputError(f"The run would be written inside the capture {root}: choose another folder for it.")
         for note in parser.examine():
             print(note)
-
-    def instead_of_devices(self) -> str:
-        return "leave out --machine.num-devices"
 
     def resume_command(self) -> str:
         return f"ns-train {self.method_name} --load-dir {shlex.quote(str(self.get_base_dir()))}"

@@ -143,7 +143,7 @@ class SplatModel(SplatfactoModel):
             # `--render-nearest-camera` asks if a training camera is hidden, but along a ray that points away from it.
             return {"depth": torch.full((1, 1), torch.inf)}
         with _uninterrupted(), plain_errors():
-            return self.panel.outputs(camera) if self.panel.is_asking() else self.draw(self.gaussians(camera), camera)
+            return self.panel.shown(camera) if self.panel.is_asking() else self.draw(self.gaussians(camera), camera)
 
     @_uninterrupted()
     @plain_errors()

@@ -1,6 +1,7 @@
 """A method's own tab and output types in nerfstudio's viewer."""
 
 import atexit
+import sys
 import threading
 import time
 from abc import abstractmethod
@@ -9,6 +10,7 @@ from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
 from typing import Any
 
+import torch
 from nerfstudio.cameras.cameras import Cameras
 from nerfstudio.viewer.render_state_machine import RenderAction, RenderStateMachine
 from nerfstudio.viewer.viewer_elements import ViewerControl
@@ -16,8 +18,10 @@ from torch import Tensor
 from viser import GuiApi, GuiTabHandle
 
 from splatcore.errors import InputError
+from splatcore.gaussians import Gaussians, row_width
 from splatcore.photo import Photo
 from splatcore.viewer.board import Board
+from splatcore.viewer.icons import keep_icons_open
 
 CPU_FPS = 10  # At nerfstudio's 30, a CPU's pictures shrink to a few pixels while the camera moves.
 SETTLED = 0.2  # seconds without a move of the camera
@@ -28,6 +32,7 @@ class Panel(ViewerControl):
     title: str
 
     def __init__(self, model: Any) -> None:
+        keep_icons_open()
         self.model = model
         self._view: Any = None
 
@@ -55,6 +60,14 @@ class Panel(ViewerControl):
             )
         self.board.start()
         atexit.register(self.board.close)  # A thread that is inside PyTorch when Python exits aborts the process.
+
+    def shown(self, camera: Cameras) -> Outputs:
+        """An error would end the viewer's thread in silence. Other frames may still be whole."""
+        try:
+            return self.outputs(camera)
+        except InputError as error:
+            print(f"Error: {error}", file=sys.stderr, flush=True)
+            return self.model.draw(Gaussians(torch.empty(0, row_width(0), device=self.model.device)), camera)
 
     @staticmethod
     def is_asking() -> bool:

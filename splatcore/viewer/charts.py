@@ -6,9 +6,6 @@ from typing import Any
 import cv2
 import numpy as np
 from jaxtyping import Float
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from splatcore.metrics import Image
 
@@ -21,6 +18,8 @@ def coloured(values: Float[np.ndarray, "height width"]) -> Image:
 
 
 def _axes(title: str, left: float) -> Any:
+    from matplotlib.figure import Figure  # Every command builds a panel, and few draw one.
+
     axes = Figure((2.4, 1.3), 400, facecolor=PAPER).add_axes((left, 0.16, 0.96 - left, 0.68), facecolor=PAPER)
     axes.set_title(title, color=INK, size=7.5, pad=3)
     axes.tick_params(colors=INK, labelsize=6.5, length=2, pad=1.5)
@@ -29,6 +28,8 @@ def _axes(title: str, left: float) -> Any:
 
 
 def _picture(axes: Any) -> Image:
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
     canvas = FigureCanvasAgg(axes.figure)
     canvas.draw()
     return np.array(canvas.buffer_rgba())[..., :3].copy()
@@ -48,8 +49,8 @@ def bars(title: str, labels: Sequence[str], values: Sequence[float]) -> Image:
 def line(title: str, x: Sequence[int], y: Sequence[float], marked: Sequence[bool]) -> Image:
     axes = _axes(title, 0.16)
     axes.plot(x, y, color=ACCENT, linewidth=1, marker="o", markersize=2.5, markerfacecolor="white", markevery=marked)
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
-    axes.yaxis.set_major_locator(MaxNLocator(4))
+    axes.locator_params("x", nbins=5, integer=True, min_n_ticks=1)
+    axes.locator_params("y", nbins=4)
     axes.ticklabel_format(useOffset=False)
     axes.grid(color=INK, alpha=0.15, linewidth=0.4)
     return _picture(axes)
