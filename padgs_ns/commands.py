@@ -5,8 +5,9 @@ import sys
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from padgs_ns.core.scores import ROAM_ROWS
 from padgs_ns.trainer import PaDGSTrainerConfig
 from splatcore.errors import InputError
 from splatcore.ns.resuming import read_config, run_folder
@@ -45,7 +46,14 @@ def export(run: Path, out: Path, /, format: SplatFormat | None = None) -> None:
     print(f"Wrote {len(gaussians):,} Gaussians to {path}.")
 
 
-def evaluate(run: Path, /, baked: bool = False, lpips: bool = False, lpips_weights: Path | None = None) -> None:
+def evaluate(
+    run: Path,
+    /,
+    baked: bool = False,
+    lpips: bool = False,
+    lpips_weights: Path | None = None,
+    protocol: Literal["360roam", "ricoh360"] | None = None,
+) -> None:
     """Print the scores of ns-eval as JSON, with options that it lacks.
 
     Args:
@@ -53,10 +61,15 @@ def evaluate(run: Path, /, baked: bool = False, lpips: bool = False, lpips_weigh
         baked: Score the baked Gaussians, and not the decoder.
         lpips: Add LPIPS. The first time, this downloads VGG16 (550 MB) from Hugging Face.
         lpips_weights: A copy of timm/vgg16.tv_in1k's model.safetensors, in place of the download. It implies --lpips.
+        protocol: Score as the paper does on that dataset: with its SSIM and its rows, and with any tripod counted.
     """
     with redirect_stdout(sys.stderr):
         pipeline = _pipeline(run)
         pipeline.model.config.baked = baked
+        if protocol:
+            model = pipeline.model
+            model.config.paper_scoring, model.scene.clear = True, None
+            model.config.scored_rows = ROAM_ROWS if protocol == "360roam" else 1
         if lpips or lpips_weights:
             from splatcore.lpips import distance, network
 
