@@ -1,0 +1,38 @@
+"""The least time that some work could take here: its pairs at the blend's rate, and its bytes at memory's."""
+
+from collections import Counter
+from functools import partial
+
+import torch
+
+from benchmarks.scenes import pinhole, random_scene
+from benchmarks.timing import NEAR, milliseconds
+from splatcore.cpu.backend import BACKEND
+from splatcore.cpu.binning import bin_splats
+from splatcore.gaussians import LOG_SCALES, LOGIT, Gaussians
+from splatcore.projection import project
+
+
+def rates() -> dict[str, float]:
+    """Seconds for one of each thing that `clocked` counts. Splats are wide and faint, so blending is all."""
+    camera = pinhole(512, 512)
+    rows = random_scene(4_000, 0, camera)
+    rows[:, LOG_SCALES] += 1.5
+    rows[:, LOGIT] = -3
+    splats = project(Gaussians(rows), camera, NEAR)
+    blend = partial(BACKEND.blend, splats.footprints, splats.tiles, camera.lens, (0, 0, 0), None, 0)
+    (rgb, geometry), state = blend()
+    spans, kept = bin_splats(splats.footprints.numpy(), splats.tiles.numpy(), camera.lens, None)[0], state[0][0]
+    source, copy, matrix = torch.ones(2**24), torch.ones(2**24), torch.ones(1024, 1024)
+    backward = partial(BACKEND.blend_gradients, state, splats.footprints, (rgb, geometry), (rgb, geometry[:0]))
+    trials = {
+        "forward": (blend, (spans[:, 1] - spans[:, 0]).sum()),
+        "backward": (backward, (kept[:, 1] - kept[:, 0]).sum()),
+        "bytes": (partial(copy.copy_, source), 2 * source.nbytes),
+        "products": (partial(torch.mm, matrix, matrix), len(matrix) ** 3),
+    }
+    return {name: milliseconds(work, 5) / 1e3 / float(count) for name, (work, count) in trials.items()}
+
+
+def floor(work: Counter[str], rate: dict[str, float]) -> float:
+    return sum(work[name] * seconds for name, seconds in rate.items())
