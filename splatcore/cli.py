@@ -1,6 +1,7 @@
 """The frame of the `packuv` and `padgs` commands. Only the chosen subcommand is imported, so help is instant."""
 
 import argparse
+import gc
 import pkgutil
 import signal
 import sys
@@ -23,7 +24,10 @@ def dispatch(program: str, purpose: str, commands: Mapping[str, tuple[str, str]]
     with plain_errors(), warnings.catch_warnings(action="ignore", category=FutureWarning):
         warnings.showwarning = lambda message, *place, **details: print(f"Warning: {message}", file=sys.stderr)
         try:
+            gc.disable()
             command = pkgutil.resolve_name(commands[chosen.command][0])
+            gc.freeze()  # Searching the libraries for garbage, as they load and at exit, would take a second.
+            gc.enable()
             tyro.cli(command, prog=f"{program} {chosen.command}", args=arguments)
         except KeyboardInterrupt:
             sys.exit(128 + signal.SIGINT)

@@ -41,4 +41,4 @@ def read_splats(path: Path) -> Gaussians:
     parts = [data.means, data.scales, data.quats, data.opacities, data.sh0]
     if data.shN is not None:
         parts.append(data.shN.reshape(len(data.means), math.prod(data.shN.shape[1:])))
-    return Gaussians(torch.from_numpy(np.column_stack(parts)).float())
+    return Gaussians(torch.column_stack([torch.from_numpy(part) for part in parts]).float())

@@ -22,6 +22,11 @@ class _Recorder(TorchDispatchMode):
         self.numbers = {tensor.data_ptr(): number for number, tensor in enumerate(given)}
         self.steps: list[tuple[str, list[int | float | None]]] = []
 
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """Otherwise PyTorch imports its compiler, which takes over a second."""
+        return False
+
     def operand(self, value: Any) -> Any:
         if isinstance(value, Tensor) and value.data_ptr() in self.numbers:
             return self.numbers[value.data_ptr()]

@@ -34,8 +34,8 @@ class Packing:
 
     def pack(self, codes: Float[Tensor, "n columns"], slots: Int[Tensor, "n"]) -> Texels:
         """An opacity code of 0 marks an empty slot. Such a Gaussian is too faint to draw, and must be pruned first."""
-        slots, order = slots.sort()
-        texels = self.texels(codes[order].cpu().numpy().astype(np.uint16), slots.int().cpu().numpy())
+        slots, order = slots.int().sort()
+        texels = self.texels(codes.index_select(0, order).cpu().numpy().astype(np.uint16), slots.cpu().numpy())
         if not texels.codes[:, OPACITY].all() or (np.diff(texels.slots, prepend=-1) <= 0).any():
             raise ValueError("Every Gaussian needs a slot of its own and an opacity code above zero.")
         return texels

@@ -38,7 +38,7 @@ def _usable(gaussians: Gaussians, width: int, lost: Counter[str]) -> Float[Tenso
     broken = ~faint & (rows * 0).sum(1).isnan()
     lost["were dropped as too faint to draw"] += int(faint.sum())
     lost["were dropped for values that are not numbers"] += int(broken.sum())
-    return rows[~dropped] if (dropped := faint | broken).any() else rows
+    return rows.index_select(0, (~faint & ~broken).nonzero()[:, 0])
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import numpy as np
 
 from packuv_ns.core.atlas import Packing
 from packuv_ns.core.quantizer import BYTE_MAX, POSITION_CODES
+from packuv_ns.core.video.changes import nonzero_rows
 from packuv_ns.core.video.texels import OPACITY, WIDE, Texels
 from splatcore.gaussians import LOG_SCALES, LOGIT, MEANS, QUATS, SH
 from splatcore.sh import SH_0
@@ -35,8 +36,8 @@ def coarsened(frames: Iterable[Texels], packing: Packing, loss: float) -> Iterat
     before = shown = Texels.empty(columns)
     for frame in frames:
         codes, (rows, old) = frame.codes.copy(), frame.shared(before)
-        codes[rows] = shown.codes[old]
-        if len(changed := rows[(frame.codes[rows] != before.codes[old]).any(1)]):
+        codes[rows] = shown.codes.take(old, 0)
+        if len(changed := rows[nonzero_rows(frame.codes.take(rows, 0) - before.codes.take(old, 0))]):
             slots = frame.slots[changed]
             true = Texels(slots, frame.codes[changed])
             steps[MEANS] = POSITION_STEP * _sizes(true, packing)

@@ -50,8 +50,13 @@ class UVGrid:
         return Pyramid(len(self.u_edges), len(self.v_edges), self.layers)
 
     def cells(self, codes: Float[Tensor, "n columns"]) -> Int[Tensor, "n 2"]:
-        edges = [torch.tensor(edges).to(codes.device) for edges in (self.u_edges, self.v_edges)]
-        return torch.stack([torch.bucketize(codes[:, i].long(), edges[i], right=True) - 1 for i in range(2)], 1)
+        tables, angles = self._cell_of_code.to(codes.device), codes[:, :2].T.long().clamp_(0, POSITION_CODES - 1)
+        return tables.gather(1, angles).T
+
+    @cached_property
+    def _cell_of_code(self) -> Int[Tensor, "2 codes"]:
+        edges = (self.u_edges, self.v_edges)
+        return torch.tensor(np.array([np.searchsorted(e, np.arange(POSITION_CODES), "right") - 1 for e in edges]))
 
     @cached_property
     def corners(self) -> UInt16[np.ndarray, "slots 2"]:

@@ -24,12 +24,17 @@ def worst_size(planes: int, gaussians: int, slots: int) -> int:
 def describe(base: Texels, frame: Texels) -> Bytes:
     kept, rows = base.shared(frame)
     difference = (frame.codes.take(rows, 0) - base.codes.take(kept, 0)).view(np.int16)
-    altered = np.flatnonzero(difference.any(1))
+    altered = nonzero_rows(difference)
     emptied, filled = np.delete(np.arange(len(base)), kept), np.delete(np.arange(len(frame)), rows)
     lists = [_gaps(emptied), _gaps(kept[altered]), _gaps(frame.slots[filled])]
     sizes = np.array([len(part) for part in lists], "<u4").view(np.uint8)
     blocks = [*_block(difference[altered], BIAS), *_block(frame.codes[filled], 0)]
     return np.concatenate([sizes, *lists, *blocks])
+
+
+def nonzero_rows(table: Int[np.ndarray, "n columns"]) -> Int[np.ndarray, "rows"]:
+    """Three times as quick as `any`, which is slow along short rows."""
+    return np.flatnonzero(np.einsum("ij->i", (table != 0).view(np.uint8)))
 
 
 def apply(base: Texels, changes: Bytes) -> Texels:

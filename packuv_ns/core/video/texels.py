@@ -48,6 +48,8 @@ class Texels:
 
     def shared(self, other: Texels) -> tuple[np.ndarray, np.ndarray]:
         """The rows, here and in `other`, of the slots that both occupy."""
+        if np.array_equal(self.slots, other.slots):
+            return np.arange(len(self)), np.arange(len(self))
         theirs = np.searchsorted(other.slots, self.slots)
         mine = np.flatnonzero(np.append(other.slots, -1)[theirs] == self.slots)
         return mine, theirs[mine]
