@@ -22,10 +22,11 @@ from splatcore.gaussians import MEANS, Gaussians
 from splatcore.splat_files import write_splats
 
 SMALL = "small"
+# Two views are held out, and the first frame is not a later one.
 RIG = {"frames": 6, "cameras": 10, "width": 256, "height": 144}
-RIGS = {SMALL: {}, "frames": {"frames": 51}, "cameras": {"cameras": 100}, "pixels": {"width": 810, "height": 456}}
+RIGS = {SMALL: {}, "frames": {"frames": 51}, "cameras": {"cameras": 82}, "pixels": {"width": 810, "height": 456}}
 ROOM = {"views": 8, "width": 384}
-ROOMS = {SMALL: {}, "cameras": {"views": 80}, "pixels": {"width": 1214}}
+ROOMS = {SMALL: {}, "cameras": {"views": 62}, "pixels": {"width": 1214}}
 FILES = {SMALL: (30, 30_000), "frames": (300, 30_000), "Gaussians": (30, 300_000)}
 MOVING = 6  # One Gaussian in so many changes from frame to frame.
 # Importing ns-train with no plugin to load.

@@ -62,20 +62,33 @@ class CaptureParser(DataParser):
             raise InputError(f"The masks of {self.capture.root} hide every pixel: black is ignored, white is fitted.")
 
     def examine(self) -> list[str]:
-        """Refuse a capture whose poses are plainly wrong, and return what else its user should know."""
-        from dataparsers.inspection.findings import Findings, examine_poses
+        """Refuse a capture whose first poses are plainly wrong, and return what else its user should know."""
+        if not self.config.check_pictures:
+            return [*self.capture.notes]
+        lines = self._check_poses(quick=True)
+        return [*self.capture.notes, *([] if self._too_many_to_wait_for() else lines)]
 
-        found = examine_poses(self.capture, self.frames.start) if self.config.check_pictures else Findings([], [])
-        if fatal := [problem.message for problem in found.problems if problem.fatal]:
-            raise InputError(f"{self.capture.root}: {'; '.join(fatal)}. --check-pictures False trains regardless.")
-        return [*self.capture.notes, *found.lines()]
-
-    def report_sync(self) -> None:
-        """It can only warn, and may decode many pictures, so training need not wait for it."""
+    def examine_further(self) -> None:
+        """The checks that take long, and that can run beside a fit: a large capture's poses, and the clocks."""
         from dataparsers.inspection.findings import examine_sync
 
-        for line in examine_sync(self.capture, self.frames).lines() if self.config.check_pictures else ():
-            print(line, flush=True)
+        if self.config.check_pictures:
+            lines = self._check_poses(quick=False) if self._too_many_to_wait_for() else []
+            for line in lines + examine_sync(self.capture, self.frames).lines():
+                print(line, flush=True)
+
+    def _too_many_to_wait_for(self) -> bool:
+        from dataparsers.inspection.findings import views_to_check
+
+        return views_to_check(self.capture, quick=True) < views_to_check(self.capture, quick=False)
+
+    def _check_poses(self, quick: bool) -> list[str]:
+        from dataparsers.inspection.findings import examine_poses
+
+        found = examine_poses(self.capture, self.frames.start, quick)
+        if fatal := [problem.message for problem in found.problems if problem.fatal]:
+            raise InputError(f"{self.capture.root}: {'; '.join(fatal)}. --check-pictures False trains regardless.")
+        return found.lines()
 
     def views(self, split: str) -> list[View]:
         return [view for view in self.capture.views if (view.split == "train") == (split == "train")]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -80,12 +79,6 @@ class PackUVTrainer(SplatTrainer):
         model.live, self._progress = fit.scene, Progress(plan, len(clip.frames), fit.reports)
         model.reel = LiveReel(fit, model.config.scene_path)
         return fit
-
-    def train(self) -> None:
-        with ThreadPoolExecutor(1) as pool:
-            checking = pool.submit(self.pipeline.datamanager.dataparser.report_sync)
-            super().train()
-        checking.result()
 
     def train_iteration(self, step: int) -> tuple[torch.Tensor, dict[str, Any], dict[str, Any]]:
         result = super().train_iteration(step)

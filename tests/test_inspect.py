@@ -87,11 +87,15 @@ def test_a_wrong_convention_is_named(program, capture, change, words, request, t
     assert problem["fatal"] and re.search(words, problem["message"])
 
 
-def test_swapped_videos_are_named(rig, tmp_path, capsys):
+def with_swap(rig, tmp_path):
     copy = shutil.copytree(rig, tmp_path / "copy")
     for source, target in (("cam03", "cam08"), ("cam08", "cam03")):
         shutil.copyfile(rig / f"videos/{source}.mp4", copy / f"videos/{target}.mp4")
-    (problem,) = inspect(packuv, copy, capsys, refused=True)["problems"]
+    return copy
+
+
+def test_swapped_videos_are_named(rig, tmp_path, capsys):
+    (problem,) = inspect(packuv, with_swap(rig, tmp_path), capsys, refused=True)["problems"]
     assert problem["message"].startswith("cam03 and cam08 are swapped")
 
 
@@ -109,6 +113,14 @@ def test_training_warns_of_a_late_camera(rig, tmp_path, capsys):
     (copy / "sync.json").write_text('{"cam05": 0.0333}')
     train("packuv", copy, tmp_path, "--first-frame-steps", 2, "packuv-data", "--frames", "0:1")
     assert "Warning: out of sync: cam05 by" in capsys.readouterr().out
+
+
+def test_a_swap_beyond_the_first_views_stops_training_once_it_is_found(rig, tmp_path, monkeypatch):
+    monkeypatch.setattr("dataparsers.inspection.findings.QUICK_VIEWS", 3)
+    with pytest.raises(SystemExit, match="cam03 and cam08 are swapped"):
+        train("packuv", with_swap(rig, tmp_path), tmp_path, "--first-frame-steps", 5000)
+    (report,) = tmp_path.rglob("report.json")
+    assert json.loads(report.read_text())["frames"] == []
 
 
 @pytest.mark.parametrize("name", ["basketball", "steak", "flat"])

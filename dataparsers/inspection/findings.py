@@ -9,11 +9,11 @@ from functools import partial
 
 import numpy as np
 
-from dataparsers.formats.capture import Capture
+from dataparsers.formats.capture import Capture, View
 from dataparsers.formats.clock import SYNC_FILE
 from dataparsers.formats.layouts import OPENGL_LAYOUTS
 from dataparsers.formats.matching import listing
-from dataparsers.inspection.matches import DECODERS, find_pairs
+from dataparsers.inspection.matches import DECODERS, examined_pixels, find_pairs
 from dataparsers.inspection.motion import MIN_FRAMES, measure_motion, motion_delays
 from dataparsers.inspection.offsets import solve_offsets
 from dataparsers.inspection.poses import check_poses
@@ -22,6 +22,7 @@ from splatcore.errors import InputError
 from splatcore.threads import in_parallel
 
 MAX_RIG_VIEWS, MAX_STILLS = 128, 48
+QUICK_VIEWS, QUICK_PIXELS = 32, 8_000_000  # about a second and a half on two cores
 FEWEST_SYNC_FRAMES, MOST_SYNC_FRAMES = 24, 100
 USUAL_PIXELS, MOST_PIXELS = 10**9, 3 * 10**9  # decoded over all cameras; the first takes a core about five seconds
 OUT_OF_SYNC = 0.7  # frames
@@ -46,8 +47,19 @@ def examine(capture: Capture, sync_frames: int | None = None) -> Findings:
     return Findings(poses.checked + sync.checked, poses.problems + sync.problems)
 
 
-def examine_poses(capture: Capture, frame: int) -> Findings:
-    views = capture.views[: MAX_RIG_VIEWS if capture.frame_count > 1 else MAX_STILLS]
+def _first_views(capture: Capture, count: int) -> list[View]:
+    """A copy of the media has a decoder of its own, so a fit may read the capture meanwhile."""
+    return [replace(view, media=deepcopy(view.media)) for view in capture.views[:count]]
+
+
+def views_to_check(capture: Capture, quick: bool) -> int:
+    if quick:
+        return int(np.sum(np.cumsum([*map(examined_pixels, capture.views[:QUICK_VIEWS])]) <= QUICK_PIXELS))
+    return min(len(capture.views), MAX_RIG_VIEWS if capture.frame_count > 1 else MAX_STILLS)
+
+
+def examine_poses(capture: Capture, frame: int, quick: bool = False) -> Findings:
+    views = _first_views(capture, views_to_check(capture, quick))
     pairs = find_pairs(views, frame)
     problems = check_poses(views, pairs, opengl=capture.layout in OPENGL_LAYOUTS)
     compared = len({view for pair in pairs for view in pair.views})
@@ -61,8 +73,7 @@ def examine_poses(capture: Capture, frame: int) -> Findings:
 
 def examine_sync(capture: Capture, fitted: range, count: int | None = None) -> Findings:
     """Compare the cameras' clocks at the start of the frames that will be fitted."""
-    # A copy of the media has a decoder of its own, so a fit may read the capture meanwhile.
-    views = [replace(view, media=deepcopy(view.media)) for view in capture.views[:MAX_RIG_VIEWS]]
+    views = _first_views(capture, MAX_RIG_VIEWS)
     if capture.frame_count < 2 or len(views) < 2:
         return Findings([], [])
     if count is None:

@@ -49,9 +49,14 @@ def unit_rays(lens: Lens, pixels: Float[np.ndarray, "... 2"]) -> Float[np.ndarra
     return rays / np.linalg.norm(rays, axis=-1, keepdims=True)
 
 
+def examined_pixels(view: View) -> int:
+    lens = view.camera.lens
+    return min(lens.width * lens.height, PANORAMA_PIXELS if lens.panoramic else PINHOLE_PIXELS)
+
+
 def find_features(view: View, frame: int) -> tuple[Features, Lens]:
     """A small picture's features, and the lens that their pixels belong to."""
-    small = view.within(PANORAMA_PIXELS if view.camera.lens.panoramic else PINHOLE_PIXELS)
+    small = view.within(examined_pixels(view))
     grey = cv2.cvtColor(small.preview(frame), cv2.COLOR_RGB2GRAY)
     view.media.close()
     mask = np.ones_like(grey) if small.mask is None else small.mask.astype(np.uint8)
@@ -103,6 +108,6 @@ def verified(views: tuple[int, int], features: Sequence[Features], lenses: Seque
         return None
     # The epipolar constraint ignores a ray's sign, so rays behind a panorama can use the image plane too.
     planes = a[:, :2] / a[:, 2:], b[:, :2] / b[:, 2:]
-    _, inliers = cv2.findEssentialMat(*planes, np.eye(3), cv2.RANSAC, 0.99, INLIER_PIXELS * pixel, 300)
+    _, inliers = cv2.findEssentialMat(*planes, np.eye(3), cv2.USAC_DEFAULT, 0.99, INLIER_PIXELS * pixel, 300)
     explained = 0 if inliers is None else int(np.count_nonzero(inliers))
     return Pair(views, (a, b), explained, pixel) if explained >= max(MIN_INLIERS, MIN_INLIER_SHARE * len(a)) else None

@@ -78,7 +78,7 @@ def fit(
     datamanager.dataparser = replace(datamanager.dataparser, data=data, downscale_factor=downscale_factor, **reading)
     config.pipeline.model.sh_degree = sh_degree
     config.prepare()  # The rasterizer is set afterwards: it is the workers' that matters, not this machine's.
-    datamanager.parser().report_sync()
+    datamanager.parser().examine_further()
     config.pipeline.model.rasterizer, folder = rasterizer, config.get_base_dir()
     if folder.exists() and not (folder / SETTINGS).exists() and (folder.is_file() or any(folder.glob("[!.]*"))):
         raise InputError(f"{out} is neither empty nor a folder of packuv fit: choose another.")

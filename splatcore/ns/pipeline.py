@@ -17,6 +17,7 @@ from torchvision.utils import save_image
 
 from splatcore.choice import choose
 from splatcore.errors import plain_errors
+from splatcore.ns.tools import spare_the_libraries
 
 
 @dataclass
@@ -27,6 +28,7 @@ class SplatPipelineConfig(VanillaPipelineConfig):
 class SplatPipeline(VanillaPipeline):
     @plain_errors()
     def __init__(self, config: SplatPipelineConfig, device: Any, test_mode: str = "val", **options: Any) -> None:
+        spare_the_libraries()
         super().__init__(config, "cpu", test_mode, **options)
         # A finished run may be opened on another machine, and asked for any camera.
         wanted, model = config.model.rasterizer, self.model

@@ -7,6 +7,7 @@ import threading
 import time
 from abc import abstractmethod
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Protocol
 
@@ -125,6 +126,8 @@ class SplatTrainer(Trainer):
 
     def train_iteration(self, step: int) -> tuple[torch.Tensor, dict[str, Any], dict[str, Any]]:
         try:
+            if self._checks.done():
+                self._checks.result()
             self._loss = next(self._losses)
         except StopIteration:
             self.stop_training = True
@@ -141,7 +144,8 @@ class SplatTrainer(Trainer):
 
     def train(self) -> None:
         self.config.max_num_iterations -= self._start_step  # nerfstudio's loop takes this many more.
-        with self._guarded():
+        with ThreadPoolExecutor(1) as pool, self._guarded():
+            self._checks = pool.submit(self.pipeline.datamanager.dataparser.examine_further)
             super().train()
 
     def _after_train(self) -> None:
@@ -152,6 +156,7 @@ class SplatTrainer(Trainer):
         self._write_report()
         writer.write_out_storage()
         self._held.close()
+        self._checks.result()
         CONSOLE.print(f"Finished. The run's config is {self.base_dir / 'config.yml'}", markup=False, soft_wrap=True)
         if not self.config.viewer.quit_on_train_completion:
             self._train_complete_viewer()
