@@ -25,6 +25,7 @@ SURVEY = (0.7, 300.0)  # times the gap between neighbouring cameras
 NEAR_PLANE = 0.2  # times the closest depth known
 SURVEY_PIXELS = 2_500  # of the thumbnails that find the range of depths
 MAX_REFERENCES = 48
+CANDIDATES, CHOICE = 900_000, 32  # pixels of all depth maps together; or, if that is more, so many for each seed
 AGREEMENT = 0.03  # relative difference under which two depth maps confirm each other
 CONTRADICTION = 4  # confirmations that it takes to outweigh one view that sees through a point
 MAX_SPACING = 0.03  # radians, from the nearest camera
@@ -71,7 +72,7 @@ def seed(
     closest, distance, furthest = np.quantile(seen, [0.01, 0.5, 0.99]).tolist()
     if stereo_pixels and len(spread(cameras, 2)) > 1:
         depths = trial_depths(SWEEP[0] * closest, SWEEP[1] * furthest, PLANES)
-        dense, weights = _stereo_cloud(photos, depths.to(device), stereo_pixels)
+        dense, weights = _stereo_cloud(photos, depths.to(device), stereo_pixels, max(CANDIDATES, CHOICE * count))
         chosen = (weights / torch.empty_like(weights).exponential_(generator=generator)).argsort(descending=True)
         cloud = torch.cat([cloud, dense[chosen[: count - len(cloud)]]])
     gaps = KDTree(cloud[:, :3].numpy()).query(cloud[:, :3].numpy(), k=[2, 3, 4])[0]
@@ -106,16 +107,17 @@ def _survey(photos: Sequence[Photo], device: torch.device) -> Float[Tensor, "sig
         )
     baseline = float(np.median(KDTree(centres).query(centres, k=2)[0][:, 1]))
     depths = baseline * trial_depths(*SURVEY, PLANES)
-    cloud, weights = _stereo_cloud(photos, depths.to(device), SURVEY_PIXELS)
+    cloud, weights = _stereo_cloud(photos, depths.to(device), SURVEY_PIXELS, CANDIDATES)
     return _seen_depths(cameras, cloud[weights >= weights.quantile(0.7), :3][:: max(1, len(cloud) // 30_000)])
 
 
 def _stereo_cloud(
-    photos: Sequence[Photo], depths: Float[Tensor, "planes"], pixels: int
+    photos: Sequence[Photo], depths: Float[Tensor, "planes"], pixels: int, most: int
 ) -> tuple[Float[Tensor, "n 6"], Float[Tensor, "n"]]:
-    """A coloured point for each pixel of each depth map, and how much it deserves to be a seed."""
+    """A coloured point for each pixel of each depth map, up to about `most`, and how much it deserves to be a seed."""
     cameras = [photo.camera for photo in photos]
     neighbours = {index: np.argsort(separation(cameras, index))[:SOURCES] for index in spread(cameras, MAX_REFERENCES)}
+    pixels = min(pixels, most // len(neighbours))
     needed = {*neighbours, *np.concatenate([*neighbours.values()])}
     small = {index: Thumbnail.of(photos[index], pixels, depths.device) for index in needed}
     maps = {i: depth_map(small[i], [small[j] for j in others if j != i], depths) for i, others in neighbours.items()}

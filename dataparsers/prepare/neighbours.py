@@ -14,14 +14,15 @@ import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from dataparsers.formats.video import Video
-from dataparsers.inspection.matches import PINHOLE_PIXELS, Features, describe, match
+from dataparsers.inspection.matches import DECODERS, PINHOLE_PIXELS, Features, describe, match
 from splatcore.photo import size_within
+from splatcore.threads import in_parallel
 
 NEIGHBOURS, SMALL_RIG = 4, 12
 MOMENTS, SECONDS = 8, 4.0
 FOREGROUND = 15  # levels of 255 from the median picture
 FEATURES = 500
-# A camera that lacks this evidence is matched with all others.
+# A camera that lacks this evidence is matched with as many as in a small rig, chosen by their whole pictures.
 MIN_MATCHES, MIN_LEAD = 40, 2
 
 
@@ -32,21 +33,45 @@ def likely_pairs(videos: Sequence[Video], starts: Sequence[float]) -> list[tuple
         return everyone
     left = min((video.frame_count - 1) / video.fps - start for video, start in zip(videos, starts, strict=True))
     times = np.linspace(0, np.clip(left, 0, SECONDS), MOMENTS)
-    subjects = [subject_features(video, start + times) for video, start in zip(videos, starts, strict=True)]
-    likeness = np.zeros((len(videos), len(videos)))
-    for i, j in everyone:
-        moments = zip(subjects[i], subjects[j], strict=True)
-        likeness[i, j] = likeness[j, i] = sum(len(match(first, second, FEATURES)[0]) for first, second in moments)
-    chosen = minimum_spanning_tree(-likeness).toarray() != 0
-    np.put_along_axis(chosen, np.argsort(-likeness, axis=1)[:, :NEIGHBOURS], True, axis=1)
-    chosen[likeness.max(1) < np.maximum(MIN_MATCHES, MIN_LEAD * np.median(likeness, axis=1))] = True
+    subjects = in_parallel(subject_features, videos, [start + times for start in starts], most=DECODERS)
+    likeness = _likeness(subjects)
+    lacking = likeness.max(1) < np.maximum(MIN_MATCHES, MIN_LEAD * np.median(likeness, axis=1))
+    chosen = _closest(likeness, NEIGHBOURS)
+    if lacking.any():
+        backgrounds = _likeness(in_parallel(whole_features, videos, starts, most=DECODERS))
+        chosen[lacking] |= _closest(backgrounds, SMALL_RIG - 1)[lacking]
     return [(i, j) for i, j in everyone if chosen[i, j] or chosen[j, i]]
 
 
-def subject_features(video: Video, seconds: np.ndarray) -> list[Features]:
+def _likeness(cameras: Sequence[Sequence[Features]]) -> np.ndarray:
+    likeness = np.zeros((len(cameras), len(cameras)))
+    for i, j in combinations(range(len(cameras)), 2):
+        moments = zip(cameras[i], cameras[j], strict=True)
+        likeness[i, j] = likeness[j, i] = sum(len(match(first, second, FEATURES)[0]) for first, second in moments)
+    return likeness
+
+
+def _closest(likeness: np.ndarray, count: int) -> np.ndarray:
+    """For each camera, the most alike, and those that keep the rig in one piece."""
+    tree = minimum_spanning_tree(-likeness).toarray() != 0
+    np.put_along_axis(chosen := tree | tree.T, np.argsort(-likeness, axis=1)[:, :count], True, axis=1)
+    return np.asarray(chosen)
+
+
+def _grey(video: Video, seconds: np.ndarray) -> list[np.ndarray]:
     size, positions = size_within(video.size, PINHOLE_PIXELS), np.minimum(seconds * video.fps, video.frame_count - 1)
     pictures = [cv2.cvtColor(video.preview(position, size), cv2.COLOR_RGB2GRAY) for position in positions.tolist()]
     video.close()
+    return pictures
+
+
+def whole_features(video: Video, second: float) -> list[Features]:
+    (picture,) = _grey(video, np.array([second]))
+    return [describe(picture, np.ones_like(picture), most=FEATURES, contrast=0.01)]
+
+
+def subject_features(video: Video, seconds: np.ndarray) -> list[Features]:
+    pictures = _grey(video, seconds)
     background = np.median(pictures, axis=0)
     masks = [(np.abs(picture - background) > FOREGROUND).astype(np.uint8) for picture in pictures]
     return [

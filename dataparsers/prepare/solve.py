@@ -18,7 +18,7 @@ from dataparsers.formats.colmap import read_lens, read_points
 from dataparsers.formats.colmap_model import start_pycolmap
 from dataparsers.formats.distortion import Distortion
 from dataparsers.formats.masks import read_masks
-from dataparsers.prepare.lenses import with_simplest_lenses
+from dataparsers.prepare.lenses import TOLERANCE, with_simplest_lenses
 from splatcore.camera import Camera
 from splatcore.photo import Points
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 MAX_EXHAUSTIVE = 60  # more pictures are matched with their neighbours in order
 PEAK_THRESHOLD = 0.002  # under a third of COLMAP's, for plain rooms; it keeps the largest features anyway
 MIN_VIEWS, MIN_POINTS = 3, 30  # two views cannot tell a focal length
+GROWTH = 1.4  # of the model between adjustments of all of it
 LENIENT = {"init_min_num_inliers": 50, "init_min_tri_angle": 8.0, "abs_pose_min_num_inliers": 15}
 
 Picture = tuple[UInt8[np.ndarray, "height width 3"], tuple[Path, ...]]
@@ -112,6 +113,9 @@ def reconstruct(folder: Path, count: int) -> pycolmap.Reconstruction | None:
     options = pycolmap.IncrementalPipelineOptions(
         num_threads=torch.get_num_threads(), random_seed=0, min_model_size=MIN_VIEWS
     )
+    options.ba_local_function_tolerance, options.ba_global_function_tolerance = 100 * TOLERANCE, TOLERANCE
+    options.ba_global_frames_ratio = options.ba_global_points_ratio = GROWTH
+    options.ba_global_max_refinements = 2
     arguments = folder / "database.db", folder / "images", folder, options
     models = list(pycolmap.incremental_mapping(*arguments).values())
     if all(model.num_reg_images() < count for model in models):
