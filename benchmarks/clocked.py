@@ -30,7 +30,7 @@ STAGES = {
         "baking": "padgs_ns.core.fit:PanoramaFit._bake",
     },
 }
-SEEKS = 8
+REPEATS = 5
 WORK = Counter[str]()
 FOUND: dict[str, Counter[str]] = defaultdict(Counter)
 
@@ -75,8 +75,9 @@ def clock(name: str, target: str) -> None:
 
 
 def count_work() -> None:
-    """Pairs of a tile and a splat in each direction, the MLPs' multiplications, and the other kernels' bytes."""
+    """Pairs of a tile and a splat in each direction, the MLPs' products, stereo's samples, and other kernels' bytes."""
     from padgs_ns.core.decoder import Decoder
+    from splatcore import stereo
     from splatcore.cpu import backend
 
     kernels = backend.BACKEND
@@ -102,6 +103,7 @@ def count_work() -> None:
         }
 
     backend.bin_splats = counted(backend.bin_splats, lambda lists, *_: {"forward": pairs(lists[0])})
+    stereo.grid_sample = counted(stereo.grid_sample, lambda values, *_: {"samples": values.numel()})
     Decoder.forward = counted(Decoder.forward, products)
     backend.BACKEND = replace(
         kernels,
@@ -113,14 +115,27 @@ def count_work() -> None:
 
 
 def read_scene(path: str) -> None:
+    """Each stage's floor is the time that the codec alone takes over its pictures."""
     from packuv_ns.core.scene_file import SceneFile
 
-    with SceneFile(path) as scene, stage("decode"):
-        interval, count = scene.header.seek_interval, sum(1 for _ in scene)
-    for number in range(SEEKS):  # The frames that lie furthest from a seek point.
-        with stage("seek"), SceneFile(path) as scene:
-            scene[number * count // SEEKS // interval * interval + interval - 1]
-    FOUND["seek"] = Counter({key: value / (1 if key == "memory" else SEEKS) for key, value in FOUND["seek"].items()})
+    def timed(pictures: Any) -> Any:
+        def run(*given: Any) -> Iterator[Any]:
+            source = pictures(*given)
+            while True:
+                start, picture = time.perf_counter(), next(source)
+                WORK["codec"] += time.perf_counter() - start
+                yield picture
+
+        return run
+
+    wrap("packuv_ns.core.video.container:Container.pictures", timed)
+    for number in range(REPEATS):
+        with SceneFile(path) as scene, stage("decode"):
+            interval, count = scene.header.seek_interval, sum(1 for _ in scene)
+        with stage("seek"), SceneFile(path) as scene:  # to a frame that lies furthest from a seek point
+            scene[number * count // REPEATS // interval * interval + interval - 1]
+    for name in ("decode", "seek"):
+        FOUND[name] = Counter({key: value / (1 if key == "memory" else REPEATS) for key, value in FOUND[name].items()})
 
 
 def main(result: str, program: str, *arguments: str) -> None:
@@ -129,10 +144,10 @@ def main(result: str, program: str, *arguments: str) -> None:
         command = lambda: read_scene(*arguments)  # noqa: E731
     else:
         command = entry_points(group="console_scripts")[program].load()
-    if arguments[0] not in ("info", "inspect", "prepare"):
+    if program == "ns-train":
         count_work()
-    for name, target in STAGES.get(arguments[0], {}).items() if program == "ns-train" else ():
-        clock(name, target)
+        for name, target in STAGES[arguments[0]].items():
+            clock(name, target)
     try:
         with stage("command"):
             command()

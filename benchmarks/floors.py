@@ -1,9 +1,10 @@
-"""The least time that some work could take here: its pairs at the blend's rate, and its bytes at memory's."""
+"""The least time that some work could take here: its pairs at the blend's rate, its bytes at memory's, and so on."""
 
 from collections import Counter
 from functools import partial
 
 import torch
+from torch.nn.functional import affine_grid, grid_sample
 
 from benchmarks.scenes import pinhole, random_scene
 from benchmarks.timing import NEAR, milliseconds
@@ -24,14 +25,17 @@ def rates() -> dict[str, float]:
     (rgb, geometry), state = blend()
     spans, kept = bin_splats(splats.footprints.numpy(), splats.tiles.numpy(), camera.lens, None)[0], state[0][0]
     source, copy, matrix = torch.ones(2**24), torch.ones(2**24), torch.ones(1024, 1024)
+    picture = torch.ones(8, 4, 256, 256)
+    grid = affine_grid(torch.eye(2, 3).expand(8, 2, 3), [*picture.shape], False)
     backward = partial(BACKEND.blend_gradients, state, splats.footprints, (rgb, geometry), (rgb, geometry[:0]))
     trials = {
         "forward": (blend, (spans[:, 1] - spans[:, 0]).sum()),
         "backward": (backward, (kept[:, 1] - kept[:, 0]).sum()),
         "bytes": (partial(copy.copy_, source), 2 * source.nbytes),
+        "samples": (partial(grid_sample, picture, grid, "bilinear", "border", False), picture.numel()),
         "products": (partial(torch.mm, matrix, matrix), len(matrix) ** 3),
     }
-    return {name: milliseconds(work, 5) / 1e3 / float(count) for name, (work, count) in trials.items()}
+    return {name: milliseconds(work, 5) / 1e3 / float(count) for name, (work, count) in trials.items()} | {"codec": 1}
 
 
 def floor(work: Counter[str], rate: dict[str, float]) -> float:

@@ -54,11 +54,15 @@ class Table:
             sys.exit(f"{line} failed:\n{(self.work / 'log').read_text()[-3000:]}")
         return time.perf_counter() - start
 
-    def run(self, route: str, size: str, *command: object) -> dict[str, Counter[str]]:
-        """Adds the whole process, and returns its stages."""
+    def stages(self, *command: object) -> dict[str, Counter[str]]:
         whole = self.seconds("-m", "benchmarks.clocked", self.work / "stages.json", *command)
         stages = {name: Counter(part) for name, part in json.loads((self.work / "stages.json").read_text()).items()}
-        self.add(route, size, Counter({**stages["command"], "seconds": whole, "busy": stages["command"]["seconds"]}))
+        stages["command"]["busy"], stages["command"]["seconds"] = stages["command"]["seconds"], whole
+        return stages
+
+    def run(self, route: str, size: str, *command: object) -> dict[str, Counter[str]]:
+        """Adds the whole process, and returns its stages."""
+        self.add(route, size, (stages := self.stages(*command))["command"])
         return stages
 
     def view(self, route: str, size: str, program: str, *arguments: object) -> None:
@@ -70,12 +74,13 @@ class Table:
                 server.kill()
 
     def cell(self, found: Counter[str]) -> str:
-        return f"{found['seconds']:.3g} s" + f", {found['memory'] / 2**30:.2f} GiB" * bool(found["memory"])
+        seconds = f"{found['seconds']:.1f}" if found["seconds"] >= 1 else f"{found['seconds']:.2g}"
+        return seconds + f" ({found['memory'] / 2**30:.1f})" * bool(found["memory"])
 
     def show(self) -> None:
         """Growth and the gap to the floor leave out the time that importing nerfstudio takes."""
         sizes = [SMALL, "frames", "cameras", "pixels", "Gaussians"]
-        print("| Route | Small |", *(f"{size} × 10 |" for size in sizes[1:]), "Most growth | Over its floor |")
+        print("| Seconds (GiB) | Small |", *(f"10 × {size} |" for size in sizes[1:]), "Most growth | Over its floor |")
         print("|---|" + "---|" * (len(sizes) + 2))
         for route, row in self.rows.items():
             busy = {size: found["busy"] or found["seconds"] for size, found in row.items()}
@@ -162,7 +167,7 @@ def files(table: Table, seed: int) -> None:
         table.run("`packuv info`", size, "packuv", "info", scene)
         table.run("`packuv transcode`", size, "packuv", "transcode", scene, folder / "lossy.mkv", "--loss", 1)
         table.run("`packuv export`", size, "packuv", "export", scene, folder / "exported")
-        stages = table.run("Reading `scene.mkv` from Python", size, "read", scene)
+        stages = table.stages("read", scene)
         table.add("Decoding every frame", size, stages["decode"])
         table.add("Opening and one seek", size, stages["seek"])
         table.view("`packuv play`: a picture", size, "packuv", "play", scene)

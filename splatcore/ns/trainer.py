@@ -7,8 +7,9 @@ import threading
 import time
 from abc import abstractmethod
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from typing import Any, Protocol
 
 import torch
@@ -121,14 +122,19 @@ class SplatTrainer(Trainer):
         self.config.write_checkpoint(max(step, 0), self.pipeline.state_dict())
         self._saved = (self.fit.position, time.perf_counter())
 
+    @cached_property
+    def _checks(self) -> Future[None]:
+        """The capture's slower checks. They start after the first step, so as not to hold it up."""
+        return self._checker.submit(self.pipeline.datamanager.dataparser.examine_further)
+
     def _ask_to_stop(self, number: int) -> None:
         self._signal, self.training_state = number, "training"  # A paused run must wake to stop.
 
     def train_iteration(self, step: int) -> tuple[torch.Tensor, dict[str, Any], dict[str, Any]]:
         try:
+            self._loss = next(self._losses)
             if self._checks.done():
                 self._checks.result()
-            self._loss = next(self._losses)
         except StopIteration:
             self.stop_training = True
         except InputError:
@@ -144,8 +150,7 @@ class SplatTrainer(Trainer):
 
     def train(self) -> None:
         self.config.max_num_iterations -= self._start_step  # nerfstudio's loop takes this many more.
-        with ThreadPoolExecutor(1) as pool, self._guarded():
-            self._checks = pool.submit(self.pipeline.datamanager.dataparser.examine_further)
+        with ThreadPoolExecutor(1) as self._checker, self._guarded():
             super().train()
 
     def _after_train(self) -> None:
