@@ -1,6 +1,6 @@
 """Fit a public dataset under its paper's protocol, and print our row beside the published ones.
 
-    python -m benchmarks.reproduce n3dv|360roam|ricoh360 DATASET WORK [--effort paper] [--train-options "..."]
+    python -m benchmarks.reproduce n3dv|360roam|ricoh360 DATASET WORK [--effort paper] [--train-options="..."]
 
 DATASET is one scene, or a folder of scenes. The same command again goes on where it stopped.
 """
@@ -95,7 +95,7 @@ def main(
         dataset: One scene, or a folder of scenes.
         work: A folder for the runs.
         effort: paper has the authors' settings. The others have ours.
-        train_options: More options for ns-train, as one argument.
+        train_options: More options for ns-train, in quotes after an equals sign.
         lpips: For panoramas. The first time, this downloads VGG16.
     """
     folders = [dataset.resolve(), *entries(dataset.resolve())]

@@ -21,7 +21,9 @@ MODULES = {
 
 def call(command, *arguments):
     script = importlib.import_module(f"nerfstudio.scripts.{MODULES[command]}")
-    sys.modules["nerfstudio.utils.writer"].EVENT_WRITERS.clear()  # Those of earlier runs.
+    writer = sys.modules["nerfstudio.utils.writer"]  # It remembers earlier runs.
+    writer.EVENT_WRITERS.clear()
+    writer.GLOBAL_BUFFER.pop("step", None)
     with mock.patch.object(sys, "argv", [command, *map(str, arguments)]):
         script.entrypoint()
 

@@ -150,6 +150,7 @@ class SplatTrainer(Trainer):
 
     def train(self) -> None:
         self.config.max_num_iterations -= self._start_step  # nerfstudio's loop takes this many more.
+        writer.GLOBAL_BUFFER["step"] = self._start_step  # Its log needs one, and a finished run takes none.
         with ThreadPoolExecutor(1) as self._checker, self._guarded():
             super().train()
 
