@@ -87,12 +87,19 @@ def match(first: Features, second: Features, most: int) -> tuple[Int[np.ndarray,
     return rows[kept], columns[kept]
 
 
+def match_counts(cameras: Sequence[Sequence[Features]], most: int) -> Float[np.ndarray, "cameras cameras"]:
+    """Between each two cameras, summed over their pictures of the same moments."""
+    counts = np.zeros((len(cameras), len(cameras)))
+    for i, j in combinations(range(len(cameras)), 2):
+        moments = zip(cameras[i], cameras[j], strict=True)
+        counts[i, j] = counts[j, i] = sum(len(match(first, second, most)[0]) for first, second in moments)
+    return counts
+
+
 def find_pairs(views: Sequence[View], frame: int) -> list[Pair]:
     """Each view with those that look most like it, where some relative pose explains their matches."""
     features, lenses = zip(*in_parallel(partial(find_features, frame=frame), views, most=DECODERS), strict=True)
-    likeness = np.zeros((len(views), len(views)))
-    for i, j in combinations(range(len(views)), 2):
-        likeness[i, j] = likeness[j, i] = len(match(features[i], features[j], LEADING_FEATURES)[0])
+    likeness = match_counts([[picture] for picture in features], LEADING_FEATURES)
     partners = np.argsort(-likeness, axis=1, kind="stable")[:, :PARTNERS].tolist()
     chosen = sorted({(min(i, j), max(i, j)) for i, row in enumerate(partners) for j in row if i != j})
     return [pair for pair in in_parallel(partial(verified, features=features, lenses=lenses), chosen) if pair]

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from dataparsers.formats.video import Video
-from dataparsers.inspection.matches import DECODERS, PINHOLE_PIXELS, Features, describe, match
+from dataparsers.inspection.matches import DECODERS, PINHOLE_PIXELS, Features, describe, match_counts
 from splatcore.photo import size_within
 from splatcore.threads import in_parallel
 
@@ -34,21 +34,13 @@ def likely_pairs(videos: Sequence[Video], starts: Sequence[float]) -> list[tuple
     left = min((video.frame_count - 1) / video.fps - start for video, start in zip(videos, starts, strict=True))
     times = np.linspace(0, np.clip(left, 0, SECONDS), MOMENTS)
     subjects = in_parallel(subject_features, videos, [start + times for start in starts], most=DECODERS)
-    likeness = _likeness(subjects)
+    likeness = match_counts(subjects, FEATURES)
     lacking = likeness.max(1) < np.maximum(MIN_MATCHES, MIN_LEAD * np.median(likeness, axis=1))
     chosen = _closest(likeness, NEIGHBOURS)
     if lacking.any():
-        backgrounds = _likeness(in_parallel(whole_features, videos, starts, most=DECODERS))
+        backgrounds = match_counts(in_parallel(whole_features, videos, starts, most=DECODERS), FEATURES)
         chosen[lacking] |= _closest(backgrounds, SMALL_RIG - 1)[lacking]
     return [(i, j) for i, j in everyone if chosen[i, j] or chosen[j, i]]
-
-
-def _likeness(cameras: Sequence[Sequence[Features]]) -> np.ndarray:
-    likeness = np.zeros((len(cameras), len(cameras)))
-    for i, j in combinations(range(len(cameras)), 2):
-        moments = zip(cameras[i], cameras[j], strict=True)
-        likeness[i, j] = likeness[j, i] = sum(len(match(first, second, FEATURES)[0]) for first, second in moments)
-    return likeness
 
 
 def _closest(likeness: np.ndarray, count: int) -> np.ndarray:

@@ -125,8 +125,8 @@ def _inherited(before: Float[Tensor, "m c"], slots: Int[Tensor, "m"], codes: Flo
         held = slots.index_fill(0, new, NO_SLOT)
     weights = torch.randint(2**62, (codes.shape[1],), generator=torch.Generator().manual_seed(0))
     # A collision only costs bytes.
-    hashes = ((table.long() * weights).sum(1).numpy() for table in (before[old], codes[new]))
-    _, old_rows, new_rows = np.intersect1d(next(hashes), next(hashes), return_indices=True)
+    old_hashes, new_hashes = ((table.long() * weights).sum(1).numpy() for table in (before[old], codes[new]))
+    _, old_rows, new_rows = np.intersect1d(old_hashes, new_hashes, return_indices=True)
     held[new[new_rows]] = slots[old[old_rows]]
     if same_count:
         tracked = (held == NO_SLOT).index_fill_(0, old[old_rows], False)
