@@ -96,11 +96,11 @@ def screenshots(packuv_run: Path, padgs_run: Path, out: Path, /) -> None:
                 if name == "padgs":
                     page.press("Jump there")
                 else:
-                    page.number("Frame").fill("6")
+                    page.enter("Frame", 6)
                     enter(viewer)
                 shoot(page, name)
         with serving(browser, "packuv", "play", packuv_run / "scene.mkv", cwd=".", size=(1400, 800)) as page:
-            page.number("Frame").fill("6")
+            page.enter("Frame", 6)
             page.choose("Output type", "dynamic")
             shoot(page, "play")
 

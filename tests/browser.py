@@ -69,10 +69,26 @@ class Page:
 
     def press(self, text, row=None):
         (self.page if row is None else self.row(row)).get_by_text(text, exact=True).first.dispatch_event("click")
+        self._sent()
 
     def choose(self, label, option):
         self.row(label).locator("input").first.dispatch_event("click")
         self.page.get_by_role("option", name=option, exact=True).dispatch_event("click")
+        self._sent()
+
+    def enter(self, label, value):
+        """Again if need be: a slider that follows a fit may move between selecting its text and typing."""
+
+        def typed():
+            self.number(label).fill(str(value))
+            self._sent()
+            return self.number(label).input_value()
+
+        until(typed, str(value).__eq__)
+
+    def _sent(self):
+        """Of changes less than 50 ms apart, viser's page may send only the last. Its timer fires before ours."""
+        self.page.evaluate("new Promise((done) => setTimeout(done, 60))")
 
     def number(self, label):
         return self.row(label).locator("input:not([type=hidden])").last
@@ -131,9 +147,8 @@ def serving(browser, command, *arguments, cwd, size=SIZE):
         yield page
         page.page.close()
         process.send_signal(signal.SIGINT)
-        assert "Traceback" not in process.communicate(timeout=60)[1] and process.returncode == (
-            130 if command == "ns-train" else 0
-        )
+        errors = process.communicate(timeout=60)[1]
+        assert "Traceback" not in errors and process.returncode == (130 if command == "ns-train" else 0), errors
     finally:
         if process.poll() is None:
             process.kill()

@@ -32,7 +32,7 @@ def test_the_packuv_panels(browser, packuv_run, rig):
     with viewing(browser, packuv_run) as (page, viewer):
         page.press("PackUV")
         first, atlas = page.settled_scene(), page.picture("Atlas")
-        page.number("Frame").fill("7")
+        page.enter("Frame", 7)
         until(page.scene, differs(first, 0.3))
         until(lambda: page.picture("Atlas"), differs(atlas, 0.3))
 
@@ -89,7 +89,7 @@ def test_the_padgs_panels(browser, padgs_run, room):
             page.settled_scene(),
         )
 
-        page.number("τ").fill("1")
+        page.enter("τ", 1)
         until(lambda: page.picture("Error by latitude"), differs(errors, 0.5))
         until(lambda: page.picture("With distortion"), differs(overlay, 0.5))
         faded = until(page.scene, differs(there, 0.5))
@@ -123,7 +123,7 @@ def test_finished_frames_are_scrubbed_while_fitting_goes_on_and_names_stay_text(
             log = next(tmp_path.rglob("scene.jsonl"))
             frame = max(saved, default=0) + 2 + len(log.read_text().splitlines()) * bool(saved)
             until(lambda log=log: len(log.read_text().splitlines()), lambda count, frame=frame: count > frame + 2)
-            page.number("Frame").fill(str(frame))
+            page.enter("Frame", frame)
             with pytest.warns(match="still being written"), SceneFile(log.with_suffix(".mkv")) as file:
                 saved[frame] = expected = file.atlas(frame)[13, :, : len(file.header.grid.u_edges)]
             until(lambda: page.saved("Atlas")[..., 0], lambda found, expected=expected: np.array_equal(found, expected))
@@ -136,7 +136,7 @@ def test_the_player_needs_only_the_file(browser, packuv_run, tmp_path):
     with serving(browser, "packuv", "play", file, cwd=tmp_path) as page:
         page.page.get_by_text(file.name).wait_for()
         first, atlas = page.settled_scene(), page.picture("Atlas")
-        page.number("Frame").fill("8")
+        page.enter("Frame", 8)
         last = until(page.scene, differs(first, 0.3))
         until(lambda: page.picture("Atlas"), differs(atlas, 0.3))
         page.page.mouse.move(200, 200)
