@@ -117,7 +117,8 @@ class Page:
 
 
 @contextmanager
-def viewing(browser, run, size=SIZE):
+def opened(run):
+    """`ns-viewer`, in this process."""
     made, make = [], run_viewer.ViewerState
     with (
         mock.patch.object(make, "update_scene", lambda self, step: made.append(self)),
@@ -125,14 +126,18 @@ def viewing(browser, run, size=SIZE):
         pytest.raises(StopIteration),
     ):
         call("ns-viewer", "--load-config", run / "config.yml", "--viewer.websocket-host", "127.0.0.1")
-    page = Page(browser, made[0].viser_server.get_port(), size)
     try:
-        page.press("Hide Train Cams")
-        yield page, made[0]
+        yield made[0]
     finally:
-        page.page.close()
-        made[0].pipeline.model.panel.board.close()
+        made[0].pipeline.model.panel.close()
         made[0].viser_server.stop()
+
+
+@contextmanager
+def viewing(browser, run, size=SIZE):
+    with opened(run) as viewer, (page := Page(browser, viewer.viser_server.get_port(), size)).page:
+        page.press("Hide Train Cams")
+        yield page, viewer
 
 
 @contextmanager
@@ -145,9 +150,9 @@ def serving(browser, command, *arguments, cwd, size=SIZE):
         assert address.ip == "127.0.0.1"
         page = Page(browser, address.port, size)
         yield page
-        page.page.close()
         process.send_signal(signal.SIGINT)
         errors = process.communicate(timeout=60)[1]
+        page.page.close()
         assert "Traceback" not in errors and process.returncode == (130 if command == "ns-train" else 0), errors
     finally:
         if process.poll() is None:

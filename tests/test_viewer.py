@@ -1,18 +1,25 @@
 """The real viewers, in headless Chromium."""
 
 import json
+import math
 import re
 import shutil
+import threading
+from unittest import mock
 
+import av
+import msgspec
 import numpy as np
 import pytest
+from nerfstudio.viewer.viewer import Viewer
+from websockets.sync.client import connect
 
 from dataparsers.formats.detect import read_capture
 from dataparsers.samples import write_rig
 from packuv_ns.core.scene_file import SceneFile
 from splatcore.metrics import moving_region, psnr
-from tests.browser import chromium, differs, serving, until, viewing
-from tests.commands import packuv
+from tests.browser import chromium, differs, opened, serving, until, viewing
+from tests.commands import packuv, train
 
 HOSTILE = "{document.title='owned'}<b>x"
 
@@ -156,3 +163,44 @@ def test_the_player_refuses_a_bad_file_or_port(packuv_run, tmp_path):
         packuv("play", tmp_path / "missing.mkv")
     with pytest.raises(SystemExit, match="Cannot listen on 127.0.0.1:70000"):
         packuv("play", packuv_run / "scene.mkv", "--port", 70000)
+
+
+def test_a_page_that_closes_between_two_steps_does_not_end_the_fit(room, tmp_path):
+    update, camera_state, pages = Viewer.update_scene, Viewer.get_camera_state, []
+
+    def opening(viewer, step, *rays):
+        if not pages:
+            pages.append(connect(f"ws://127.0.0.1:{viewer.viser_server.get_port()}", max_size=None, max_queue=None))
+            view = {"wxyz": (1, 0, 0, 0), "position": (0, 0, 0), "look_at": (0, 0, 1), "up_direction": (0, -1, 0)}
+            pages[0].send(msgspec.msgpack.encode({"type": "ViewerCameraMessage", "fov": 1, "aspect": 1, **view}))
+            until(lambda: viewer.render_statemachines)
+        viewer.last_step = -math.inf  # A picture is due.
+        update(viewer, step, *rays)
+
+    def closing(viewer, client):
+        if threading.current_thread() is threading.main_thread():
+            pages[0].close()
+            until(lambda: not viewer.render_statemachines)
+        return camera_state(viewer, client)
+
+    threads = set(threading.enumerate())
+    with mock.patch.multiple(Viewer, update_scene=opening, get_camera_state=closing):
+        run = train("padgs", room, tmp_path, "--vis", "viewer", "--max-num-iterations", 3, "--dagd", False)
+    assert pages[0].close_code is not None and (run / "report.json").exists()
+    assert not [thread for thread in set(threading.enumerate()) - threads if "_refresh" in thread.name]
+
+
+def test_the_viewer_reports_a_damaged_frame_and_draws_the_others(packuv_run, tmp_path, capsys):
+    run = shutil.copytree(packuv_run, tmp_path / "run")
+    packuv("relink", run)
+    with av.open(run / "scene.mkv") as file:
+        last = [bytes(packet) for packet in file.demux() if packet.size][-1]
+    whole = (run / "scene.mkv").read_bytes()
+    (run / "scene.mkv").write_bytes(whole.replace(last, last[:8] + bytes(len(last) - 8)))
+    with opened(run) as viewer:
+        model, camera = viewer.pipeline.model, viewer.pipeline.datamanager.train_dataset.cameras[:1]
+        slider = model.panel._playback._slider
+        slider.value = model.reel.frames[-1]
+        assert model.panel.shown(camera)["accumulation"].max() == 0 and "is damaged" in capsys.readouterr().err
+        slider.value = model.reel.frames[-2]
+        assert model.panel.shown(camera)["accumulation"].mean() > 0.9

@@ -59,7 +59,14 @@ class Panel(ViewerControl):
                 lambda client: setattr(viewer.render_statemachines[client.client_id], "target_fps", CPU_FPS)
             )
         self.board.start()
-        atexit.register(self.board.close)  # A thread that is inside PyTorch when Python exits aborts the process.
+        atexit.register(self.close)
+
+    def close(self) -> None:
+        """Stop drawing. A thread that is inside PyTorch when Python exits aborts the process."""
+        self.board.close()
+        for machine in list(self.viewer.render_statemachines.values()):
+            machine.running = False
+            machine.join()
 
     def shown(self, camera: Cameras) -> Outputs:
         """An error would end the viewer's thread in silence. Other frames may still be whole."""

@@ -151,8 +151,16 @@ class SplatTrainer(Trainer):
     def train(self) -> None:
         self.config.max_num_iterations -= self._start_step  # nerfstudio's loop takes this many more.
         writer.GLOBAL_BUFFER["step"] = self._start_step  # Its log needs one, and a finished run takes none.
-        with ThreadPoolExecutor(1) as self._checker, self._guarded():
-            super().train()
+        try:
+            with ThreadPoolExecutor(1) as self._checker, self._guarded():
+                super().train()
+        finally:
+            if self.viewer_state is not None:
+                self.pipeline.model.panel.close()
+
+    def _update_viewer_state(self, step: int) -> None:
+        with suppress(KeyError):  # nerfstudio lists the pages and then looks each up, by when it may have closed.
+            super()._update_viewer_state(step)
 
     def _after_train(self) -> None:
         """Finish, but keep the viewer if that was asked for."""

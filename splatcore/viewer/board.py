@@ -1,6 +1,7 @@
 """Pictures and captions that keep themselves up to date, but only while someone is looking."""
 
 import base64
+import logging
 import threading
 import time
 import traceback
@@ -32,6 +33,11 @@ def _url(picture: Image) -> str:
     return f"data:image/png;base64,{base64.b64encode(encoded(picture)).decode()}"
 
 
+def _unless_closing(record: logging.LogRecord) -> bool:
+    """viser takes a page's messages until the process ends, which is after its threads have stopped."""
+    return "cannot schedule new futures" not in str(record.exc_info)
+
+
 @dataclass
 class _Item:
     key: Callable[[], Hashable]
@@ -48,6 +54,7 @@ class Board:
         self._thread = threading.Thread(target=self._refresh, daemon=True)
 
     def start(self) -> None:
+        logging.getLogger("websockets.server").addFilter(_unless_closing)
         self._thread.start()
 
     def close(self) -> None:
