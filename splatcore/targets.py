@@ -12,6 +12,7 @@ from jaxtyping import Bool, Float, UInt8
 from torch import Tensor
 
 from splatcore.camera import Camera, Lens
+from splatcore.lattice import MIN_SIDE, Lattice
 from splatcore.loss import photometric_loss
 from splatcore.photo import Photo
 from splatcore.schedule import shuffled
@@ -19,7 +20,6 @@ from splatcore.threads import ahead
 
 Stages = Sequence[tuple[float, float]]
 STAGES = ((0.25, 4.0), (0.6, 2.0))  # until this share of the steps, shrink photos by this factor
-MIN_SIDE = 90  # pixels; photos are not shrunk below this
 RESIDENT_BYTES = 2**30  # More than this stays in host memory, and each photo is sent a step early.
 
 
@@ -34,6 +34,9 @@ class Target:
     pixels: UInt8[Tensor, "height width 3"]
     mask: Bool[Tensor, "height width"] | None
     depth: Float[Tensor, "height width"] | None = None
+    stride: int = 1
+    turn: int = 0
+    """It may hold only a `lattice` of the camera's picture."""
 
     @staticmethod
     def of(photo: Photo) -> Target:
@@ -42,7 +45,15 @@ class Target:
 
     def to(self, device: torch.device) -> Target:
         mask, depth = (None if part is None else part.to(device, non_blocking=True) for part in (self.mask, self.depth))
-        return Target(self.camera, self.pixels.to(device, non_blocking=True), mask, depth)
+        return replace(self, pixels=self.pixels.to(device, non_blocking=True), mask=mask, depth=depth)
+
+    @property
+    def lattice(self) -> Lattice:
+        return Lattice(self.camera.lens, self.stride, self.turn)
+
+    def thinned(self, lattice: Lattice) -> Target:
+        mask, depth = (None if part is None else lattice.pixels(part) for part in (self.mask, self.depth))
+        return Target(self.camera, lattice.pixels(self.pixels), mask, depth, lattice.stride, lattice.turn)
 
     def cut(self, rows: slice, columns: slice) -> Target:
         """A window, as a photo in its own right. A panorama must keep all its columns."""
@@ -57,7 +68,7 @@ class Target:
 
     def weights(self) -> Float[Tensor, "height width"]:
         """M = cos(latitude) for a panorama, 1 for a pinhole, and 0 behind the mask."""
-        weights = _row_weights(self.camera.lens, self.pixels.device).expand(self.pixels.shape[:2])
+        weights = _row_weights(self.lattice.lens, self.pixels.device).expand(self.pixels.shape[:2])
         return weights if self.mask is None else weights * self.mask
 
     def loss(self, rgb: Float[Tensor, "3 height width"], by_area: bool = True) -> Float[Tensor, ""]:

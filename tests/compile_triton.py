@@ -19,6 +19,7 @@ from padgs_ns.core.decoder import Decoder
 from padgs_ns.core.restraints import restrain
 from splatcore.backend import ACTIVE
 from splatcore.gaussians import Gaussians
+from splatcore.lattice import Lattice
 from splatcore.loss import photometric_loss
 from splatcore.projection import Splats, project
 from splatcore.rasterizer import rasterize
@@ -39,6 +40,7 @@ def call_every_kernel():
             size = picture.rgb.shape[1:]
             loss = photometric_loss(picture.rgb, torch.ones(*size, 3).byte(), torch.ones(size), lens.panoramic)
             (loss if region is None else loss + picture.depth.sum()).backward()
+        Lattice(lens, 2).splats(Splats(footprints, torch.ones(20, 4)))
         posed(lens, 0).project(torch.ones(20, 3))
     stereo = replace(posed(PANORAMA, 0), eye=0.1)
     for camera in (posed(FISHEYE, 0), posed(HEMISPHERE, 0), stereo):

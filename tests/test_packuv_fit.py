@@ -61,6 +61,22 @@ def test_the_file_holds_exactly_what_fitting_rendered(rig, tmp_path, monkeypatch
         assert (codes - codes.round()).abs().max() < 1e-3
 
 
+def test_large_photos_are_fitted_on_lattices_nearly_as_well_as_whole(tmp_path, monkeypatch):
+    write_rig(tmp_path / "rig", frames=3, cameras=8, width=384, height=216)
+    cameras, scores = [view.photo for view in views(tmp_path / "rig")], []
+    for pixels in ((scene_module.FITTED_PIXELS, scene_module.SURVEYED_PIXELS), (10**6, 10**6)):
+        monkeypatch.setattr(scene_module, "FITTED_PIXELS", pixels[0])
+        monkeypatch.setattr(scene_module, "SURVEYED_PIXELS", pixels[1])
+        fit, scene = fit_clip(tmp_path / "a.mkv", cameras, range(3), Plan(150, 36))
+        view = views(tmp_path / "rig", "test")[0]
+        moving = covered(view, moving_shapes(2, 3, "enter"))
+        found = [psnr(shown(scene, 2, view), view.photo(2).pixels, mask) for mask in (moving, ~moving)]
+        scores.append([fit.scene.to_fit(view.camera).stride, *found])
+    (stride, *thinned), (one, *whole) = scores
+    # In so few steps, what moves loses up to about a decibel, by the seed.
+    assert (stride, one) == (2, 1) and (np.subtract(whole, thinned) < [1.5, 0.3]).all()
+
+
 def test_static_gaussians_keep_their_bytes(packuv_run):
     scene = SceneFile(packuv_run / "scene.mkv")
     for index in range(1, len(scene)):

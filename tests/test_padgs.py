@@ -252,7 +252,9 @@ def test_a_poses_slope_is_the_losss():
     )
 
     def feedback():
-        return Feedback.of(gaussians, poses.refined(0, camera), 0.1, lambda rgb: (rgb * weights).mean())
+        return Feedback.of(
+            gaussians, Target(poses.refined(0, camera), weights, None), 0.1, lambda rgb: (rgb * weights).mean()
+        )
 
     slope, found = poses.slope(camera, gaussians, feedback().gradient), []
     for step in 2e-3 * torch.cat([torch.eye(6), -torch.eye(6)]):

@@ -24,4 +24,11 @@ def test_every_kernel_compiles_for_ampere_and_hopper(tmp_path):
     assert [job.returncode for job in jobs] == [0, 0, 0]
     for compiled in outputs:
         fused = {name.split("_")[1] for name in compiled - launched}
-        assert launched <= compiled and fused == LENSES | {"encode", "decode", "activate", "penalty", "slopes"}
+        assert launched <= compiled and fused == LENSES | {
+            "encode",
+            "decode",
+            "activate",
+            "penalty",
+            "slopes",
+            "thinned",
+        }

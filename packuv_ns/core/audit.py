@@ -22,15 +22,17 @@ FADING = 0.25  # of a hidden Gaussian's presence outlasts a keyframe
 
 
 def _difference(scene: Scene, splats: Splats, index: int, photo: Target) -> Tensor:
-    return scene.exposed(rasterize(splats, photo.camera.lens).rgb, index).clamp_(0, 1).sub_(photo.rgb())
+    rgb = rasterize(photo.lattice.splats(splats), photo.lattice.lens).rgb
+    return scene.exposed(rgb, index).clamp_(0, 1).sub_(photo.rgb())
 
 
 def training_psnr(scene: Scene, gaussians: Gaussians, photos: Sequence[Target]) -> float:
-    """Over the same few cameras in every frame."""
+    """Over the same pixels of a few cameras in every frame."""
     errors, weights = [], []
     for index in np.unique(np.arange(SCORED_CAMERAS) * len(photos) // SCORED_CAMERAS).tolist():
-        splats, weight = project(gaussians, photos[index].camera, scene.near), photos[index].weights()
-        errors.append((_difference(scene, splats, index, photos[index]).square_().mean(0) * weight).sum())
+        photo = photos[index].thinned(scene.to_fit(photos[index].camera))
+        splats, weight = project(gaussians, photo.camera, scene.near), photo.weights()
+        errors.append((_difference(scene, splats, index, photo).square_().mean(0) * weight).sum())
         weights.append(weight.sum())
     return float(-10 * (torch.stack(errors).sum() / torch.stack(weights).sum().clamp(min=1)).clamp(min=1e-10).log10())
 

@@ -10,6 +10,7 @@ from torch.nn.functional import pad
 
 from splatcore.camera import Camera
 from splatcore.constants import FAINT, TILE
+from splatcore.lattice import Lattice
 from splatcore.projection import Splats
 from splatcore.rasterizer import Picture, rasterize
 from splatcore.targets import Target
@@ -47,19 +48,36 @@ class Backdrop:
     @property
     def share(self) -> float:
         """Of the picture that the window covers."""
-        return self.target.pixels.numel() / (3 * self.camera.lens.width * self.camera.lens.height)
+        window, lens = self.target.camera.lens, self.camera.lens
+        return window.width * window.height / (lens.width * lens.height)
+
+    def thinned(self, lattice: Lattice) -> Backdrop:
+        return replace(self, target=self.target.thinned(lattice))
+
+    @property
+    def _lattice(self) -> Lattice:
+        return replace(self.target.lattice, whole=self.camera.lens)
+
+    @property
+    def _window(self) -> tuple[slice, slice]:
+        """Among the lattice's pixels."""
+        (height, width, _), stride = self.target.pixels.shape, self.target.stride
+        top, left = self.rows.start // stride, self.columns.start // stride
+        return slice(top, top + height), slice(left, left + width)
 
     def draw(self, dynamic: Splats | None) -> Picture:
         """The window."""
         splats = self.splats if dynamic is None else Splats.join([dynamic, self.splats])
-        picture = rasterize(splats, self.camera.lens, region=self.region, faint=FAINT)
-        return Picture(picture.rgb[:, self.rows, self.columns], picture.geometry[:, self.rows, self.columns])
+        lattice, (rows, columns) = self._lattice, self._window
+        picture = rasterize(lattice.splats(splats), lattice.lens, region=lattice.region(self.region), faint=FAINT)
+        return Picture(picture.rgb[:, rows, columns], picture.geometry[:, rows, columns])
 
     def whole(self, mask: Bool[Tensor, "rows columns"]) -> Bool[Tensor, "height width"]:
         """A mask of the window's usable pixels, in its place in the picture."""
-        placed = mask.new_zeros(self.camera.lens.height, self.camera.lens.width)
-        placed[self.rows, self.columns] = mask & (self.target.weights() > 0)
-        return placed
+        lattice = self._lattice
+        placed = mask.new_zeros(lattice.lens.height, lattice.lens.width)
+        placed[self._window] = mask & (self.target.weights() > 0)
+        return lattice.filled(placed)
 
 
 def _reaching(splats: Splats, region: Bool[Tensor, "down across"]) -> Splats:

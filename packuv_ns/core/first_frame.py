@@ -61,6 +61,7 @@ def fit_first_frame(scene: Scene, photos: Sequence[Photo], plan: Plan, start: in
             cloud.table["slot"].fill_(NO_SLOT)  # Nothing is stored yet, so every cell can be ranked afresh.
             scene.settle()
         rates = FROM_SEEDS.at(step / steps, scene.distance, cloud.table.values.shape[1])
-        yield scene.step(index, target, rates, decayed(*EXPOSURE_RATES, step / steps))
+        lattice = scene.to_fit(target.camera, index + step // len(photos), step / steps)
+        yield scene.step(index, target.thinned(lattice), rates, decayed(*EXPOSURE_RATES, step / steps))
     cloud.measure_presence(len(photos))
     cloud.table["added"].zero_()

@@ -19,6 +19,7 @@ from torch import Tensor
 from splatcore.camera import Camera
 from splatcore.constants import MIN_ALPHA, OPACITY
 from splatcore.gaussians import LOGIT, Gaussians
+from splatcore.lattice import Lattice
 from splatcore.neighbours import nearest_points
 from splatcore.projection import project
 from splatcore.rasterizer import gather
@@ -61,14 +62,24 @@ class Sighting:
 
     @staticmethod
     def of(
-        gaussians: Gaussians, camera: Camera, near: float, mask: Bool[Tensor, "h w"], flow: Tensor | None
+        gaussians: Gaussians,
+        camera: Camera,
+        near: float,
+        mask: Bool[Tensor, "h w"],
+        flow: Tensor | None,
+        stride: int = 1,
     ) -> Sighting:
-        weight = mask.float()[None]
-        image = torch.cat([weight, weight.new_zeros(2, *mask.shape) if flow is None else weight * flow])
-        usage = gather(project(gaussians, camera, near), camera.lens, image, tiles_near(mask, 4))
+        """From the pixels that lie `stride` apart."""
+        lattice = Lattice(camera.lens, stride)
+        weight = stride**2 * lattice.pixels(mask).float()
+        shifts = [torch.zeros_like(weight)] * 2 if flow is None else [weight * lattice.pixels(part) for part in flow]
+        splats, region = lattice.splats(project(gaussians, camera, near)), lattice.region(tiles_near(mask, 4))
+        usage = gather(splats, lattice.lens, torch.stack([weight, *shifts]), region)
         rows = (usage.colour[:, 0] > 0).nonzero()[:, 0]
         totals = usage.colour[rows]
-        return Sighting(rows, usage.coverage[rows], totals[:, 0], totals[:, 1:] / totals[:, :1].clamp(min=1e-9))
+        return Sighting(
+            rows, stride**2 * usage.coverage[rows], totals[:, 0], totals[:, 1:] / totals[:, :1].clamp(min=1e-9)
+        )
 
 
 def vote(

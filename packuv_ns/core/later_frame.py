@@ -53,7 +53,8 @@ def refine_frame(
             scene.settle()
         index = active[shuffled(step, len(active), plan.seed + frame)]
         calm, bold = (both.at(step / steps, scene.distance, cloud.table.values.shape[1]) for both in (TRACKED, FRESH))
-        yield scene.step(index, survey.backdrops[index], calm.lerp(bold, freshness))
+        lattice = scene.to_fit(cameras[index], frame + index + step // len(active), step / steps)
+        yield scene.step(index, survey.backdrops[index].thinned(lattice), calm.lerp(bold, freshness))
     cloud.measure_presence(len(active))
 
 

@@ -21,9 +21,11 @@ from packuv_ns.core.regularizers import regularizers
 from packuv_ns.core.uv_grid import UVGrid
 from packuv_ns.core.video.header import Header, Viewpoint
 from packuv_ns.core.video.texels import Texels
+from splatcore.camera import Camera
 from splatcore.constants import FAINT
 from splatcore.exposure import Exposure, expose
 from splatcore.gaussians import Gaussians
+from splatcore.lattice import Lattice
 from splatcore.photo import Photo
 from splatcore.projection import project
 from splatcore.rasterizer import Usage, rasterize
@@ -34,6 +36,7 @@ from splatcore.targets import Target
 HEADROOM = 1.25  # times the budget
 RESTING, SHED_SHARE = 1.1, 0.35  # A keyframe sheds down to this times the budget, but no more than this share.
 CROWDED_PRESENCE = 0.5  # pixels a camera
+FITTED_PIXELS, SURVEYED_PIXELS = 3, 0.75  # the fewest for each Gaussian: in a step, and in finding what changed
 
 
 @dataclass
@@ -79,6 +82,12 @@ class Scene:
         """That a dynamic Gaussian needs to stay. It rises as the headroom fills."""
         crowding = min(max((len(self) - self.budget) / (self.capacity - self.budget), 0), 1)
         return MIN_PRESENCE + crowding * CROWDED_PRESENCE * len(self.exposure.table)
+
+    def to_fit(self, camera: Camera, turn: int = 0, progress: float = 0) -> Lattice:
+        return Lattice.holding(FITTED_PIXELS * self.budget, camera.lens, turn, progress)
+
+    def to_survey(self, camera: Camera) -> Lattice:
+        return Lattice.holding(SURVEYED_PIXELS * self.budget, camera.lens)
 
     def gaussians(self) -> Gaussians:
         return Gaussians(torch.cat([self.cloud.gaussians(table).rows for table in (self.frozen, self.cloud.table)]))
@@ -165,14 +174,14 @@ class Scene:
         if isinstance(view, Backdrop):
             picture, target, share = view.draw(own), view.target, view.share
         else:
-            picture, target, share = rasterize(own, view.camera.lens, faint=FAINT), view, 1
+            picture, target, share = rasterize(view.lattice.splats(own), view.lattice.lens, faint=FAINT), view, 1
         loss = target.loss(expose(picture.rgb, correction.requires_grad_(exposure_rate > 0)))
         if target.depth is not None:
             loss = loss + depth_loss(picture, target.depth, target.weights())
         loss = share * loss + regularizers(rows, self.distance, own.tiles, view.camera.lens)
         leaves = [rows, own.footprints] + [correction] * (exposure_rate > 0)
         gradient, usage, *by_correction = torch.autograd.grad(loss, leaves)
-        self.cloud.learn(gradient, Usage.of(usage), rates)
+        self.cloud.learn(gradient, Usage.of(usage, target.stride), rates)
         if by_correction:
             self.exposure.learn(index, by_correction[0], exposure_rate)
         self.total_loss += loss.detach()

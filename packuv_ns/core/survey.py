@@ -33,13 +33,14 @@ class Survey:
     def of(scene: Scene, photos: Sequence[Target], masks: Sequence[Mask | None]) -> Survey:
         frozen, moved, survey = scene.cloud.gaussians(scene.frozen), scene.cloud.gaussians(), Survey({}, [], [])
         for index, (photo, mask) in enumerate(zip(photos, masks, strict=True)):
-            dynamic = project(moved, photo.camera, scene.near)
-            active = rasterize(dynamic, photo.camera.lens).alpha > DRAWN
+            dynamic, lattice = project(moved, photo.camera, scene.near), scene.to_survey(photo.camera)
+            active = lattice.filled(rasterize(lattice.splats(dynamic), lattice.lens).alpha > DRAWN)
             active = active if mask is None else active | mask
             backdrop = Backdrop.of(project(frozen, photo.camera, scene.near), photo, active)
             unexplained = clear = torch.zeros_like(active)
             if backdrop is not None:
-                survey.backdrops[index], truth = backdrop, backdrop.target.rgb()
+                survey.backdrops[index], backdrop = backdrop, backdrop.thinned(lattice)
+                truth = backdrop.target.rgb()
                 error, without = (
                     scene.exposed(backdrop.draw(splats).rgb, index).sub_(truth).abs_().amax(0)
                     for splats in (dynamic, None)

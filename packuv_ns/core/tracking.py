@@ -26,7 +26,7 @@ def label_and_move(
         (camera, mask, motion) for camera, mask, motion in zip(cameras, masks, motions, strict=True) if mask is not None
     ]
     sightings = [
-        Sighting.of(gaussians, camera, scene.near, mask, motion.flow_at(*mask.shape))
+        Sighting.of(gaussians, camera, scene.near, mask, motion.flow_at(*mask.shape), scene.to_survey(camera).stride)
         for camera, mask, motion in watching
     ]
     if labels == "visibility":

@@ -18,6 +18,7 @@ from padgs_ns.core.scaffold import Scaffold
 from splatcore.backend import upload
 from splatcore.camera import Camera
 from splatcore.gaussians import LOG_SCALES, LOGIT, MEANS, QUATS, Gaussians, row_width
+from splatcore.lattice import Lattice
 from splatcore.photo import size_within
 from splatcore.projection import project
 from splatcore.rasterizer import gather
@@ -80,8 +81,8 @@ def refine(
         _narrow(table, camera)
         decoded, baked = scaffold.gaussians(camera), learner.gaussians(camera)
         orders = [cube_depths(part, camera, [seed, step]) for part in (decoded, baked)]
-        rgb = draw(decoded, camera, near, orders[0])[1]
+        rgb = draw(decoded, camera, near, orders[0], Lattice(camera.lens))[1]
         target = Target(camera, (255 * rgb.permute(1, 2, 0)).round().clamp(0, 255).byte(), None)
-        feedback = Feedback.of(baked, camera, near, target.loss, orders[1])
+        feedback = Feedback.of(baked, target, near, target.loss, orders[1])
         learner.learn(feedback, step / steps.stop)
         yield feedback.loss

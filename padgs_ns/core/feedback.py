@@ -10,18 +10,20 @@ from torch import Tensor
 from splatcore.camera import Camera
 from splatcore.constants import DEPTH, FAINT
 from splatcore.gaussians import Gaussians
+from splatcore.lattice import Lattice
 from splatcore.projection import project
 from splatcore.rasterizer import Usage, rasterize
+from splatcore.targets import Target
 
 
 def draw(
-    gaussians: Gaussians, camera: Camera, near: float, order: Float[Tensor, "n"] | None
+    gaussians: Gaussians, camera: Camera, near: float, order: Float[Tensor, "n"] | None, lattice: Lattice
 ) -> tuple[Float[Tensor, "n 16"], Float[Tensor, "3 height width"]]:
     """The footprints and the picture. `order` stands in for the depths."""
     splats = project(gaussians, camera, near)
     if order is not None:
         splats.footprints.detach()[:, DEPTH] = order
-    return splats.footprints, rasterize(splats, camera.lens, faint=FAINT).rgb
+    return splats.footprints, rasterize(lattice.splats(splats), lattice.lens, faint=FAINT).rgb
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Feedback:
     @staticmethod
     def of(
         gaussians: Gaussians,
-        camera: Camera,
+        target: Target,
         near: float,
         loss_of: Callable[[Tensor], Tensor],
         order: Float[Tensor, "n"] | None = None,
@@ -41,10 +43,10 @@ class Feedback:
         """Any leaves that `loss_of` uses get their `grad` too."""
         rows = gaussians.rows.detach().requires_grad_()
         with torch.enable_grad():
-            footprints, rgb = draw(Gaussians(rows), camera, near, order)
+            footprints, rgb = draw(Gaussians(rows), target.camera, near, order, target.lattice)
             found: list[Tensor] = []
             footprints.register_hook(found.append)
             loss = loss_of(rgb)
             loss.backward()
         assert rows.grad is not None
-        return Feedback(loss.detach(), rows.grad, Usage.of(found[0]))
+        return Feedback(loss.detach(), rows.grad, Usage.of(found[0], target.stride))

@@ -15,11 +15,13 @@ from padgs_ns.core.scene import Scene
 from padgs_ns.core.start import GAUSSIANS_PER_ANCHOR, Start
 from padgs_ns.core.views import Views
 from splatcore.gaussians import Gaussians
+from splatcore.lattice import Lattice
 from splatcore.photo import Photo, Points, digest, require_same
 from splatcore.storage import require_finite
 from splatcore.table import RowTable
 
 AVERAGED = 0.1  # of the steps: the result is the mean of where these last ones went
+FITTED_PIXELS = 6  # the fewest in a step, for each anchor
 
 
 class PanoramaFit:
@@ -84,6 +86,9 @@ class PanoramaFit:
     def _fit(self) -> Iterator[Tensor]:
         for index, given in self.views.targets(min(self.position, self.plan.steps)):
             target, progress = self.views.posed(index, given), self.position / self.plan.steps
+            if not self.plan.paper:
+                pixels, turn = FITTED_PIXELS * self.budget, index + self.position // len(self.views.photos)
+                target = target.thinned(Lattice.holding(pixels, target.camera.lens, turn, progress))
             gaussians = self.learner.gaussians(target.camera)
             feedback = self.views.compare(index, target, gaussians, self.scene.near, self.position)
             if self.plan.restraints and target.camera.lens.panoramic:

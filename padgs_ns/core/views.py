@@ -78,7 +78,7 @@ class Views:
             if self._plan.restraints and camera.lens.panoramic
             else None
         )
-        feedback = Feedback.of(gaussians, camera, near, loss_of, order)
+        feedback = Feedback.of(gaussians, target, near, loss_of, order)
         if not self._plan.paper:
             assert correction.grad is not None
             rate = float(np.clip(len(self.photos) / self._plan.steps, *EXPOSURE_RATE))
