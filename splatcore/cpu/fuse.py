@@ -72,7 +72,7 @@ def fuse(name: str, program: Program) -> Callable[[list[float], list[Tensor], li
         for block in numba.prange((rows + BLOCK - 1) // BLOCK):
             _run_block(text, block, rows, addresses)
 
-    blocks.__qualname__ = f"{name}_{program.digest()}"
+    blocks.__qualname__ = name
     compiled = kernel(blocks)
 
     def run(uniforms: list[float], inputs: list[Tensor], outputs: list[Tensor]) -> None:

@@ -9,7 +9,7 @@ import numba
 
 _HERE = Path(__file__).parent
 _SOURCES = [*sorted(_HERE.glob("*.py")), *(_HERE.parent / f"{name}.py" for name in ("constants", "program", "ssim"))]
-_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:8]
+_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()
 # Left to itself, Numba also turns every np.zeros and slice assignment into a parallel region.
 _IMPLICIT_LOOPS = ("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion")
 
@@ -21,7 +21,9 @@ def kernel(function: Callable[..., Any], *, parallel: bool = True) -> Any:
     """Compile `function`, with its `prange` loops spread over the threads."""
     # Numba names a cache entry after the function and only watches the function's own file.
     # The digest retires the entry when code or constants that it inlines change.
-    function.__qualname__ += f"_{_DIGEST}"
+    # Each closure gets its own, or two processes that compile different ones at once could swap them.
+    closed = repr([cell.cell_contents for cell in function.__closure__ or ()])
+    function.__qualname__ += f"_{hashlib.sha256((_DIGEST + closed).encode()).hexdigest()[:16]}"
     loops = parallel and dict.fromkeys(_IMPLICIT_LOOPS, False)
     return numba.njit(function, parallel=loops, cache=True, nogil=True, error_model="numpy")
 
