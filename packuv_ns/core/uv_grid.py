@@ -7,8 +7,9 @@ forward-facing rig does not crowd into a few cells.
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import torch
@@ -50,13 +51,14 @@ class UVGrid:
         return Pyramid(len(self.u_edges), len(self.v_edges), self.layers)
 
     def cells(self, codes: Float[Tensor, "n columns"]) -> Int[Tensor, "n 2"]:
-        tables, angles = self._cell_of_code.to(codes.device), codes[:, :2].T.long().clamp_(0, POSITION_CODES - 1)
-        return tables.gather(1, angles).T
+        return self._cell_of_code(codes.device).gather(1, codes[:, :2].T.long().clamp_(0, POSITION_CODES - 1)).T
 
     @cached_property
-    def _cell_of_code(self) -> Int[Tensor, "2 codes"]:
+    def _cell_of_code(self) -> Callable[[torch.device], Int[Tensor, "2 codes"]]:
+        """A table that is sent to each device once."""
         edges = (self.u_edges, self.v_edges)
-        return torch.tensor(np.array([np.searchsorted(e, np.arange(POSITION_CODES), "right") - 1 for e in edges]))
+        table = torch.tensor(np.array([np.searchsorted(e, np.arange(POSITION_CODES), "right") - 1 for e in edges]))
+        return cache(lambda device: table.to(device))
 
     @cached_property
     def corners(self) -> UInt16[np.ndarray, "slots 2"]:

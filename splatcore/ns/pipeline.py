@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gc
 import math
+import sys
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -17,7 +19,12 @@ from torchvision.utils import save_image
 
 from splatcore.choice import choose
 from splatcore.errors import plain_errors
-from splatcore.ns.tools import spare_the_libraries
+
+
+def _spare_the_libraries() -> None:
+    """Searching them for garbage takes a second, mostly at exit. A user's own program may need that to close files."""
+    if Path(sys.argv[0]).name.startswith("ns-"):
+        gc.freeze()
 
 
 @dataclass
@@ -28,7 +35,7 @@ class SplatPipelineConfig(VanillaPipelineConfig):
 class SplatPipeline(VanillaPipeline):
     @plain_errors()
     def __init__(self, config: SplatPipelineConfig, device: Any, test_mode: str = "val", **options: Any) -> None:
-        spare_the_libraries()
+        _spare_the_libraries()
         super().__init__(config, "cpu", test_mode, **options)
         # A finished run may be opened on another machine, and asked for any camera.
         wanted, model = config.model.rasterizer, self.model

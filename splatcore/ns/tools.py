@@ -4,11 +4,8 @@ They all ask for the same datasets in the same way, but want different things of
 or each camera once, in the viewer's world or the capture's. Only the call stack tells them apart.
 """
 
-import gc
-import sys
 import traceback
 from enum import Enum
-from pathlib import Path
 
 
 class Tool(Enum):
@@ -19,9 +16,3 @@ class Tool(Enum):
 
     def running(self) -> bool:
         return any(frame.f_code.co_qualname == self.value for frame, _ in traceback.walk_stack(None))
-
-
-def spare_the_libraries() -> None:
-    """Searching them for garbage takes a second, mostly at exit. A user's own program may need that to close files."""
-    if Path(sys.argv[0]).name.startswith("ns-"):
-        gc.freeze()
