@@ -1,10 +1,9 @@
 import os
-from pathlib import Path
+from functools import cache
 
-# Before the libraries read them. Two processes must not spin against each other, or write one cache entry at once.
-if worker := os.environ.get("PYTEST_XDIST_WORKER"):
+# Before the libraries read it. Two processes must not spin against each other.
+if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ["OMP_WAIT_POLICY"] = "passive"
-    os.environ["NUMBA_CACHE_DIR"] = str(Path(__file__).parents[1] / ".numba_cache" / worker)
 
 import pytest
 import torch
@@ -25,6 +24,16 @@ def device(request, monkeypatch):
     kind = "cuda" if request.param != "numba" and torch.cuda.is_available() else "cpu"
     monkeypatch.setitem(ACTIVE, kind, request.param)
     return torch.device(kind)
+
+
+@pytest.fixture(autouse=True)
+def _interpreter_patches_once(request, monkeypatch):
+    """Triton's interpreter patches its language again for every call inside a kernel, which doubles its time."""
+    if request.node.get_closest_marker("triton") and not torch.cuda.is_available():
+        interpreter = pytest.importorskip("triton.runtime.interpreter")
+        launch, once = interpreter.GridExecutor.__call__, cache(interpreter._patch_lang)
+        monkeypatch.setattr(interpreter, "_patch_lang", once)
+        monkeypatch.setattr(interpreter.GridExecutor, "__call__", lambda *a, **k: once.cache_clear() or launch(*a, **k))
 
 
 def pytest_runtest_setup(item):
