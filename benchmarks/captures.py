@@ -13,6 +13,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from resource import struct_rusage
 
 import tyro
 
@@ -27,15 +28,19 @@ CASES = {
 }
 
 
-def cost(name: str, line: list[object], log: Path) -> str:
-    """The time and the peak memory of a whole process."""
+def measured(line: list[object], log: Path) -> tuple[float, struct_rusage]:
+    """The seconds that a whole process takes, and what it uses."""
     with log.open("w") as output:
         start = time.perf_counter()
         _, status, usage = os.wait4(subprocess.Popen([*map(str, line)], stdout=output, stderr=output).pid, 0)
     if status:
-        sys.exit(f"{name} failed:\n{log.read_text()[-3000:]}")
-    wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    return f"{name} {wall:.0f} s, {cpu:.0f} CPU s, {usage.ru_maxrss / 2**20:.2f} GiB"
+        sys.exit(f"{line} failed:\n{log.read_text()[-3000:]}")
+    return time.perf_counter() - start, usage
+
+
+def cost(name: str, line: list[object], log: Path) -> str:
+    wall, usage = measured(line, log)
+    return f"{name} {wall:.0f} s, {usage.ru_utime + usage.ru_stime:.0f} CPU s, {usage.ru_maxrss / 2**20:.2f} GiB"
 
 
 def timed(program: str, *arguments: object, log: Path) -> str:

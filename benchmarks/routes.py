@@ -7,7 +7,6 @@ import json
 import random
 import subprocess
 import sys
-import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -16,6 +15,7 @@ import torch
 import tyro
 
 from benchmarks import clocked, floors, watcher
+from benchmarks.captures import measured
 from benchmarks.scenes import pinhole, random_scene
 from dataparsers.samples import write_rig, write_room
 from splatcore.gaussians import MEANS, Gaussians
@@ -44,15 +44,8 @@ class Table:
         self.rows[route][size] = found
         print(f"{route}, {size}: {self.cell(found)}", file=sys.stderr, flush=True)
 
-    def launch(self, *line: object) -> subprocess.Popen:
-        with (self.work / "log").open("w") as log:
-            return subprocess.Popen([sys.executable, *map(str, line)], stdout=log, stderr=log)
-
     def seconds(self, *line: object) -> float:
-        start = time.perf_counter()
-        if self.launch(*line).wait():
-            sys.exit(f"{line} failed:\n{(self.work / 'log').read_text()[-3000:]}")
-        return time.perf_counter() - start
+        return measured([sys.executable, *line], self.work / "log")[0]
 
     def stages(self, *command: object) -> dict[str, Counter[str]]:
         whole = self.seconds("-m", "benchmarks.clocked", self.work / "stages.json", *command)
@@ -66,7 +59,8 @@ class Table:
         return stages
 
     def view(self, route: str, size: str, program: str, *arguments: object) -> None:
-        with self.launch(Path(sys.executable).with_name(program), *arguments) as server:
+        line = [Path(sys.executable).with_name(program), *map(str, arguments)]
+        with (self.work / "log").open("w") as log, subprocess.Popen(line, stdout=log, stderr=log) as server:
             try:
                 pace = watcher.seconds_a_picture(watcher.port_of(server), program)
                 self.add(route, size, Counter(seconds=pace, memory=clocked.peak_memory(server.pid)))

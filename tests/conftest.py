@@ -36,6 +36,14 @@ def _interpreter_patches_once(request, monkeypatch):
         monkeypatch.setattr(interpreter.GridExecutor, "__call__", lambda *a, **k: once.cache_clear() or launch(*a, **k))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Each worker makes its own fixtures. So one takes all that need a whole fit, and other files stay together."""
+    for item in items:
+        names = {*item.fixturenames, *map(str, item.callspec.params.values() if hasattr(item, "callspec") else ())}
+        item.add_marker(pytest.mark.xdist_group("runs" if names & {"packuv_run", "padgs_run"} else item.path.stem))
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
         pytest.skip("needs an NVIDIA GPU")

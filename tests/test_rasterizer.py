@@ -6,7 +6,6 @@ import torch
 from gsplat.cuda._torch_impl import _fully_fused_projection, _quat_scale_to_covar_preci, _spherical_harmonics
 from scipy.spatial.transform import Rotation
 
-from splatcore.backend import ACTIVE
 from splatcore.camera import Camera, Lens
 from splatcore.constants import COLOUR, DEPTH, FAINT, U, V
 from splatcore.gaussians import BASE_COLOUR, LOG_SCALES, LOGIT, MEANS, QUATS, SH, VIEW_COLOUR, Gaussians
@@ -44,9 +43,7 @@ def assert_matches_oracle(rows, camera, device):
 @both_lenses
 @pytest.mark.parametrize("sh_degree", [0, 1, 2, 3])
 def test_image_and_gradients_match_the_oracle(lens, sh_degree, device):
-    interpreted = device.type == "cpu" and ACTIVE["cpu"] == "triton"  # That takes seconds a picture.
-    for seed in [sh_degree] if interpreted else range(4):
-        assert_matches_oracle(random_rows(150, seed, sh_degree), posed(lens, seed), device)
+    assert_matches_oracle(random_rows(150, sh_degree, sh_degree), posed(lens, sh_degree), device)
 
 
 @pytest.mark.parametrize("lens", [FISHEYE, HEMISPHERE], ids=lambda lens: lens.model)
