@@ -44,8 +44,10 @@ def test_a_wheel_runs_both_methods_elsewhere_without_a_compiler(rig, room, tmp_p
     )
     shutil.rmtree(source)
     # All kernels are compiled in one way, so only Adam's need be compiled again.
-    cache, others = "splatcore/cpu/__pycache__", shutil.ignore_patterns("*.pyc", "adam.*", "*.tmp.*")
-    shutil.copytree(CHECKOUT / cache, site / cache, ignore=others, dirs_exist_ok=True)
+    (cache := site / "splatcore/cpu/__pycache__").mkdir(exist_ok=True)
+    for entry in CHECKOUT.glob("splatcore/cpu/__pycache__/*.nb[ic]"):
+        if not entry.name.startswith("adam."):
+            shutil.copy(entry, cache)
 
     short = {"packuv": ["--first-frame-steps", 20, "--frame-steps", 3], "padgs": ["--max-num-iterations", 20]}
     for method, capture in (("packuv", rig), ("padgs", room)):
@@ -54,4 +56,4 @@ def test_a_wheel_runs_both_methods_elsewhere_without_a_compiler(rig, room, tmp_p
         assert result.returncode == 0, result.stderr
         assert "http://127.0.0.1:" in result.stdout and "Rasterizer numba on the CPU" in result.stdout
         assert json.loads((tmp_path / "outputs" / capture.name / method / "run/report.json").read_text())["plan"]
-    assert list((site / cache).glob("adam.*.nbc")), "the wheel's own kernels were compiled and cached"
+    assert list(cache.glob("adam.*.nbc")), "the wheel's own kernels were compiled and cached"
