@@ -17,6 +17,7 @@ from splatcore.camera import Lens
 from splatcore.columns import Columns, map_rows
 from splatcore.constants import TILE
 from splatcore.projection import Splats
+from splatcore.tiles import tile_pixels
 
 FINAL_SHARE = 0.25  # of a fit's steps are on a lattice twice as fine
 MIN_SIDE = 90  # pixels; pictures are not shrunk or thinned below this
@@ -57,8 +58,7 @@ class Lattice:
 
     def filled(self, mask: Bool[Tensor, "_ _"]) -> Bool[Tensor, "height width"]:
         """Each pixel of the first turn stands for the square whose corner it is."""
-        squares = mask[:, None, :, None].expand(-1, self.stride, -1, self.stride)
-        return squares.flatten(2).flatten(0, 1)[: self.whole.height, : self.whole.width]
+        return tile_pixels(mask, self.whole, self.stride)
 
     def region(self, tiles: Bool[Tensor, "down across"]) -> Bool[Tensor, "_ _"]:
         across, down = _tile_counts(self.lens)

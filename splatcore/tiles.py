@@ -68,6 +68,6 @@ def tiles_near(mask: Bool[Tensor, "height width"], margin: int = 0) -> Bool[Tens
     return max_pool1d(rows.amax(2).float(), TILE + 2 * margin, TILE, margin, ceil_mode=True)[:, :across] > 0
 
 
-def tile_pixels(region: Bool[Tensor, "down across"], lens: Lens) -> Bool[Tensor, "height width"]:
-    pixels = region[:, None, :, None].expand(-1, TILE, -1, TILE).flatten(2).flatten(0, 1)
+def tile_pixels(region: Bool[Tensor, "down across"], lens: Lens, side: int = TILE) -> Bool[Tensor, "height width"]:
+    pixels = region[:, None, :, None].expand(-1, side, -1, side).flatten(2).flatten(0, 1)
     return pixels[: lens.height, : lens.width]
