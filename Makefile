@@ -1,34 +1,49 @@
 PYTHON ?= python3
 VENV ?= .venv
-export PATH := $(abspath $(VENV))/bin:$(PATH)
+BIN = $(abspath $(VENV))/bin
+export PYTHON
+export PATH := $(BIN):$(PATH)
 
-# nerfstudio's OpenCV, Open3D and PyMeshLab load these libraries, and ns-render calls ffmpeg.
-SYSTEM_PACKAGES = ffmpeg libegl1 libgl1 libglib2.0-0 libudev1 libusb-1.0-0 libx11-6
-test: SYSTEM_PACKAGES += chromium
+# A C++ compiler builds three of nerfstudio's libraries. Its OpenCV, Open3D and PyMeshLab load the lib packages, and
+# ns-render calls ffmpeg.
+SYSTEM_PACKAGES = g++ python3-venv ffmpeg libegl1 libgl1 libglib2.0-0 libudev1 libusb-1.0-0 libx11-6
+test install: SYSTEM_PACKAGES += chromium
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
+SET_UP = pyproject.toml constraints.txt .python-version scripts/set-up.sh splatcore/ns/compat/hook.pth
 
-.PHONY: demo test install system
+.PHONY: demo test test-installs install system constraints
 
-demo: install
-	$(VENV)/bin/python examples/demo.py demo
+demo: $(VENV)/installed
+	$(BIN)/python examples/demo.py demo
 
 test: install
-	$(VENV)/bin/ruff check .
-	$(VENV)/bin/ruff format --check .
-	$(VENV)/bin/mypy
-	$(VENV)/bin/lint-imports
-	$(VENV)/bin/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
-install: system $(VENV)/installed
+test-installs: install
+	$(BIN)/pytest tests/fresh_installs.py
+
+install: $(VENV)/installed-dev
 
 system:
 	@if ! command -v apt-get >/dev/null; then \
 		echo "No apt-get here. Make sure that you have the equivalents of: $(SYSTEM_PACKAGES)"; \
 	elif ! LC_ALL=C apt-get -s install --no-upgrade $(SYSTEM_PACKAGES) 2>/dev/null | grep -q ' 0 newly installed'; then \
+		echo "Installing what is missing of: $(SYSTEM_PACKAGES)"; \
 		$(SUDO) apt-get update -q && $(SUDO) apt-get install -qy --no-upgrade $(SYSTEM_PACKAGES); \
 	fi
 
-$(VENV)/installed: pyproject.toml
-	test -d $(VENV) || $(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/pip install -q -e '.[dev]'
-	touch $@
+$(VENV)/installed: $(SET_UP) | system
+	@scripts/set-up.sh $(VENV) .
+	@touch $@
+
+$(VENV)/installed-dev: $(SET_UP) | system
+	@scripts/set-up.sh $(VENV) '.[dev]'
+	@touch $@ $(VENV)/installed
+
+# Moves every library to the latest release that the others allow.
+constraints:
+	$(BIN)/uv pip compile -q pyproject.toml --extra dev --python $(BIN)/python --upgrade --no-header --no-annotate -o constraints.txt

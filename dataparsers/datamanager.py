@@ -1,7 +1,5 @@
 """The datamanager that both methods use. Unlike nerfstudio's, it streams frames and caches none."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property

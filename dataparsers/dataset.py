@@ -13,7 +13,6 @@ from nerfstudio.cameras.cameras import Cameras
 from nerfstudio.data.dataparsers.base_dataparser import DataparserOutputs
 from nerfstudio.data.datasets.base_dataset import InputDataset
 from nerfstudio.data.scene_box import SceneBox
-from torchvision.io import decode_jpeg
 
 from splatcore.errors import plain_errors
 from splatcore.metrics import moving_region
@@ -54,7 +53,7 @@ class CameraDataset(_Split):
         return [Path(f"{view.picture}.png") for view in self.kept]
 
     def get_data(self, image_idx: int, image_type: str = "float32") -> dict[str, Any]:
-        return {"image_idx": image_idx, "image": decode_jpeg(self.kept[image_idx].thumbnail).permute(1, 2, 0) / 255}
+        return {"image_idx": image_idx, "image": self.kept[image_idx].thumbnail_pixels() / 255}
 
     @plain_errors()
     def get_image_float32(self, image_idx: int) -> torch.Tensor:

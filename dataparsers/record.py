@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 from jaxtyping import UInt8
+from PIL import Image
 from torch import Tensor
-from torchvision.io import encode_jpeg
 
 from splatcore.camera import Camera, Lens
 from splatcore.errors import InputError
@@ -37,6 +38,9 @@ class KeptView:
     thumbnail: UInt8[Tensor, "bytes"]
     """That frame, as a JPEG file."""
 
+    def thumbnail_pixels(self) -> UInt8[Tensor, "height width 3"]:
+        return torch.tensor(np.array(Image.open(io.BytesIO(self.thumbnail.numpy().tobytes()))))
+
     def state(self) -> dict[str, Any]:
         lens = [np.asarray(value).item() for value in astuple(self.camera.lens)]
         return {**vars(self), "camera": [lens, self.camera.rotation.tolist(), self.camera.translation.tolist()]}
@@ -55,9 +59,10 @@ class Record:
     @staticmethod
     def of(parser: CaptureParser) -> Record:
         def keep(view: View) -> KeptView:
-            pixels = torch.tensor(view.within(THUMBNAIL_PIXELS).preview(parser.frames[0])).permute(2, 0, 1)
+            pixels, jpeg = view.within(THUMBNAIL_PIXELS).preview(parser.frames[0]), io.BytesIO()
+            Image.fromarray(pixels).save(jpeg, "JPEG", quality=90)
             picture = parser.picture_name(view, parser.frames[0])
-            return KeptView(view.name, view.split, view.camera, picture, encode_jpeg(pixels, 90))
+            return KeptView(view.name, view.split, view.camera, picture, torch.tensor(np.array(jpeg.getbuffer())))
 
         return Record(in_parallel(keep, parser.capture.views), parser.frames)
 

@@ -1,7 +1,5 @@
 """`ns-train padgs`."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

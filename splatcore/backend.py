@@ -1,7 +1,5 @@
 """The kernels that a device must supply, and which set is in use."""
 
-from __future__ import annotations
-
 import importlib
 from collections.abc import Callable
 from dataclasses import dataclass

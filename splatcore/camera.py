@@ -9,8 +9,6 @@ Two more lenses are only rendered, never captured. A hemisphere is the front hal
 fisheye's pixel lies as many radians from the axis as it is focal lengths from the centre, up to π.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

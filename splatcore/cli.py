@@ -8,6 +8,7 @@ import sys
 import warnings
 from collections.abc import Mapping
 
+from splatcore.collector import spare_loaded_objects
 from splatcore.errors import plain_errors
 
 
@@ -21,12 +22,12 @@ def dispatch(program: str, purpose: str, commands: Mapping[str, tuple[str, str]]
 
     import tyro
 
-    with plain_errors(), warnings.catch_warnings(action="ignore", category=FutureWarning):
+    with plain_errors(), warnings.catch_warnings():
         warnings.showwarning = lambda message, *place, **details: print(f"Warning: {message}", file=sys.stderr)
         try:
             gc.disable()
             command = pkgutil.resolve_name(commands[chosen.command][0])
-            gc.freeze()  # Searching the libraries for garbage, as they load and at exit, would take a second.
+            spare_loaded_objects()
             gc.enable()
             tyro.cli(command, prog=f"{program} {chosen.command}", args=arguments)
         except KeyboardInterrupt:

@@ -1,7 +1,5 @@
 """A set of 3D Gaussians, one row each."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

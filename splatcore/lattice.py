@@ -4,8 +4,6 @@ Unlike a shrunk picture, it holds the whole one's own values: no splat is widene
 outnumber Gaussians, steps on lattices that take turns learn nearly as much as steps on the whole.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import torch

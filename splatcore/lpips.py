@@ -1,6 +1,7 @@
 """LPIPS with VGG, as 3DGS and the papers after it score it: inputs from 0 to 1, not rescaled."""
 
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -19,13 +20,16 @@ REPOSITORY, FILE = "timm/vgg16.tv_in1k", "model.safetensors"  # torchvision's we
 @cache
 def network(weights: Path | None) -> torch.nn.Module:
     """`weights` is a copy of FILE. Without it, that is downloaded once."""
-    model = _NoTrainLpips(net="vgg", pnet_rand=True, spatial=True)
+    model = _NoTrainLpips(net="vgg", pretrained=False, pnet_rand=True, spatial=True)
+    # LPIPS's own weights come with torchmetrics, in a format so old that PyTorch reads it only from a trusted source.
+    with files("torchmetrics").joinpath("functional/image/lpips_models/vgg.pth").open("rb") as file:
+        model.load_state_dict(torch.load(file, "cpu", weights_only=False), strict=False)
     try:
         given = load_file(weights or hf_hub_download(REPOSITORY, FILE))
         model.net.load_state_dict(
             {name: given[f"features.{name.partition('.')[2]}"] for name in model.net.state_dict()}
         )
-    except (OSError, SafetensorError, KeyError, RuntimeError):
+    except OSError, SafetensorError, KeyError, RuntimeError:
         source = weights or f"{REPOSITORY} on Hugging Face"
         raise InputError(f"VGG16's weights cannot be read from {source}. --lpips-weights names its {FILE}.") from None
     return model

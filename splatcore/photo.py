@@ -1,7 +1,5 @@
 """What fitting consumes: posed pictures, and perhaps points."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass

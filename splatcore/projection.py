@@ -4,8 +4,6 @@ For a pinhole the plane is the image plane, which is classic 3DGS. For any other
 the view sphere at the Gaussian, so there is no seam and no pole. `constants` has the footprint.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 

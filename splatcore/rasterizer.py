@@ -44,7 +44,7 @@ class Usage:
     colour: Float[Tensor, "n 3"]
 
     @staticmethod
-    def of(gradient: Float[Tensor, "n 16"], stride: int = 1) -> "Usage":
+    def of(gradient: Float[Tensor, "n 16"], stride: int = 1) -> Usage:
         """From the gradient of `Splats.footprints`, in a picture whose pixels lie so far apart."""
         return Usage(gradient[:, COVERAGE] * stride**2, gradient[:, PULL], gradient[:, COLOUR : COLOUR + 3])
 

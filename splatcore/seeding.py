@@ -1,7 +1,5 @@
 """Where fitting starts: the capture's own points, thickened by its depth maps or by stereo from its poses."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

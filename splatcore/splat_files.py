@@ -36,7 +36,7 @@ def write_splats(path: Path, gaussians: Gaussians) -> None:
 def read_splats(path: Path) -> Gaussians:
     try:
         data = gsply.read_spz(path) if path.suffix.lower() == ".spz" else gsply.plyread(path)
-    except (OSError, ValueError, EOFError, MemoryError):
+    except OSError, ValueError, EOFError, MemoryError:
         raise InputError(f"{path} is not a whole binary PLY, compressed PLY or SPZ file of 3D Gaussians.") from None
     parts = [data.means, data.scales, data.quats, data.opacities, data.sh0]
     if data.shN is not None:

@@ -1,7 +1,5 @@
 """A depth map for one photo from its neighbours, by plane sweep and semi-global smoothing."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

@@ -60,7 +60,7 @@ def save_state(path: Path, state: dict[str, Any], staging: Path | None = None) -
 def load_state(path: Path) -> dict[str, Any]:
     try:
         state: dict[str, Any] = torch.load(path, "cpu", weights_only=True)
-    except (RuntimeError, EOFError, OSError, pickle.UnpicklingError):
+    except RuntimeError, EOFError, OSError, pickle.UnpicklingError:
         raise InputError(f"{path} is damaged or cannot be read.") from None
     return state
 

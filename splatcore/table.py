@@ -1,7 +1,5 @@
 """Parameters in rows, with everything that must stay aligned with them."""
 
-from __future__ import annotations
-
 import torch
 from jaxtyping import Bool, Float
 from torch import Tensor

@@ -1,7 +1,5 @@
 """Photos as the loss sees them: on the device, from coarse to fine, each pixel with its weight."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache

@@ -3,14 +3,12 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 
-T = TypeVar("T")
 
-
-def in_parallel(work: Callable[..., T], *columns: Iterable[Any], most: int | None = None) -> list[T]:
+def in_parallel[T](work: Callable[..., T], *columns: Iterable[Any], most: int | None = None) -> list[T]:
     """`map`, on as many threads as PyTorch has, but no more than `most`."""
     threads = min(torch.get_num_threads(), most or torch.get_num_threads())
     if threads == 1:
@@ -19,7 +17,7 @@ def in_parallel(work: Callable[..., T], *columns: Iterable[Any], most: int | Non
         return list(pool.map(work, *columns))
 
 
-def ahead(items: Iterable[T], count: int = 1) -> Iterator[T]:
+def ahead[T](items: Iterable[T], count: int = 1) -> Iterator[T]:
     """The same items, but each is yielded only once `count` more have been asked for."""
     waiting: deque[T] = deque()
     for item in items:
@@ -29,7 +27,7 @@ def ahead(items: Iterable[T], count: int = 1) -> Iterator[T]:
     yield from waiting
 
 
-def in_background(work: Callable[[Any], T], items: Iterable[Any], threads: int = 1) -> Iterator[T]:
+def in_background[T](work: Callable[[Any], T], items: Iterable[Any], threads: int = 1) -> Iterator[T]:
     """`map`, with each thread at work on a later item while the caller uses this one."""
     with ThreadPoolExecutor(threads) as pool:
         for future in ahead((pool.submit(work, item) for item in items), threads):

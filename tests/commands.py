@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 import sys
+import warnings
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -19,17 +20,26 @@ MODULES = {
 }
 
 
+@contextlib.contextmanager
+def no_library_warnings():
+    """Any kind that Python would show to a user is an error."""
+    with warnings.catch_warnings():
+        for category in (UserWarning, FutureWarning, RuntimeWarning):
+            warnings.filterwarnings("error", category=category, module=r"(?!dataparsers|packuv_ns|tests)")
+        yield
+
+
 def call(command, *arguments):
     script = importlib.import_module(f"nerfstudio.scripts.{MODULES[command]}")
     writer = sys.modules["nerfstudio.utils.writer"]  # It remembers earlier runs.
     writer.EVENT_WRITERS.clear()
     writer.GLOBAL_BUFFER.pop("step", None)
-    with mock.patch.object(sys, "argv", [command, *map(str, arguments)]):
+    with mock.patch.object(sys, "argv", [command, *map(str, arguments)]), no_library_warnings():
         script.entrypoint()
 
 
 def _own(program, *arguments):
-    with mock.patch.object(sys, "argv", [program, *map(str, arguments)]):
+    with mock.patch.object(sys, "argv", [program, *map(str, arguments)]), no_library_warnings():
         importlib.import_module(f"{program}_ns.cli").main()
 
 

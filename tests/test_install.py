@@ -1,14 +1,26 @@
 """The package as installed: beside the stock methods, and from a wheel."""
 
+import ast
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import sysconfig
+import tomllib
+import venv
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import cv2
+import pytest
 import torch
 import torchvision
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+from uv import find_uv_bin
 
 from tests.commands import spawn
 
@@ -32,28 +44,80 @@ def test_stock_methods_are_listed_and_start(room, tmp_path):
     assert list(tmp_path.glob("outputs/room/nerfacto/*/nerfstudio_models/*.ckpt"))
 
 
-def test_a_wheel_runs_both_methods_elsewhere_without_a_compiler(rig, room, tmp_path):
-    leave = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "dist", "demo", "outputs", "renders")
-    source, site = shutil.copytree(CHECKOUT, tmp_path / "source", ignore=leave), tmp_path / "site"
+def test_a_wheel_runs_both_methods_elsewhere_with_no_compiler_and_the_other_opencv(rig, room, tmp_path):
+    """Its environment borrows the libraries from this one, whose own start-up files it does not run."""
     subprocess.run(
-        [sys.executable, "-m", "build", "--wheel", "--no-isolation", source], check=True, capture_output=True
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=CHECKOUT, check=True
     )
-    (wheel,) = source.glob("dist/*.whl")
-    subprocess.run(
-        [sys.executable, "-m", "pip", "install", "--no-index", "--no-deps", "--target", site, wheel], check=True
-    )
-    shutil.rmtree(source)
+    venv.create(folder := tmp_path / "environment", symlinks=True)
+    python, site = folder / "bin/python", Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
+    (wheel,) = tmp_path.glob("*.whl")
+    subprocess.run([find_uv_bin(), "pip", "install", "--no-deps", "--offline", "--python", python, wheel], check=True)
+    (site / "libraries.pth").write_text(f"{Path(sys.prefix, 'other-opencv')}\n{sysconfig.get_path('purelib')}\n")
     # All kernels are compiled in one way, so only Adam's need be compiled again.
     (cache := site / "splatcore/cpu/__pycache__").mkdir(exist_ok=True)
     for entry in CHECKOUT.glob("splatcore/cpu/__pycache__/*.nb[ic]"):
         if not entry.name.startswith("adam."):
             shutil.copy(entry, cache)
+    for source in CHECKOUT.glob("splatcore/cpu/*.py"):  # Numba checks each entry against its source's time.
+        shutil.copystat(source, site / source.relative_to(CHECKOUT))
 
+    def run(*arguments):
+        environment = os.environ | {"PATH": os.devnull, "NUMBA_CACHE_DIR": ""}
+        line = [python, *map(str, arguments)]
+        result = subprocess.run(line, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert (result.returncode, result.stderr) == (0, "")
+        return result.stdout
+
+    assert run("-c", "import cv2; print(cv2.__version__)").strip() != cv2.__version__, "run make install"
     short = {"packuv": ["--first-frame-steps", 20, "--frame-steps", 3], "padgs": ["--max-num-iterations", 20]}
     for method, capture in (("packuv", rig), ("padgs", room)):
-        arguments = [method, "--data", capture, "--timestamp", "run", *short[method]]
-        result = spawn("ns-train", *arguments, cwd=tmp_path, PYTHONPATH=str(site), PATH=os.devnull, NUMBA_CACHE_DIR="")
-        assert result.returncode == 0, result.stderr
-        assert "http://127.0.0.1:" in result.stdout and "Rasterizer numba on the CPU" in result.stdout
+        printed = run("-m", "nerfstudio.scripts.train", method, "--data", capture, "--timestamp", "run", *short[method])
+        assert "http://127.0.0.1:" in printed and "Rasterizer numba on the CPU" in printed
+        assert not re.search(r"\w+\.py:\d+|Mixed precision|NOTE|wandb", printed), "nerfstudio's own remarks"
         assert json.loads((tmp_path / "outputs" / capture.name / method / "run/report.json").read_text())["plan"]
     assert list(cache.glob("adam.*.nbc")), "the wheel's own kernels were compiled and cached"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "ns-eval --load-config CONFIG --output-path scores.json",
+        "ns-render spiral --load-config CONFIG --output-path spiral.mp4 --seconds 0.1",
+        "ns-export gaussian-splat --load-config CONFIG --output-dir .",
+    ],
+)
+def test_a_command_that_succeeds_prints_no_warning(line, packuv_run, tmp_path):
+    result = spawn(*(packuv_run / "config.yml" if word == "CONFIG" else word for word in line.split()), cwd=tmp_path)
+    assert (result.returncode, result.stderr) == (0, "") and "Warning" not in result.stdout
+
+
+def test_a_fit_loads_no_compiler_and_triton_reports_no_leak(room, tmp_path):
+    program = (
+        "import sys; from nerfstudio.scripts.train import entrypoint; entrypoint()\n"
+        "assert not {'triton', 'torch._dynamo', 'torchvision', 'tensorboard', 'matplotlib'} & sys.modules.keys()\n"
+        "import triton.language, splatcore.collector; splatcore.collector.spare_loaded_objects()"
+    )
+    line = [sys.executable, "-c", program, "padgs", "--data", room, "--max-num-iterations", "3"]
+    result = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_every_import_is_declared_and_every_bound_is_the_tested_release():
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    tested = dict(line.split("==") for line in (CHECKOUT / "constraints.txt").read_text().splitlines())
+    extras, providers = project["optional-dependencies"], packages_distributions()
+    ours = {"dataparsers", "packuv_ns", "padgs_ns", "splatcore"}
+    groups = [(ours, project["dependencies"] + extras["ray"] + extras["triton"])]
+    groups += [({"tests", "benchmarks", "examples"}, groups[0][1] + extras["dev"][1:])]
+    for folders, lines in groups:
+        declared = {canonicalize_name(found.name): found.specifier for found in map(Requirement, lines)}
+        for name, bounds in declared.items():
+            lowest = [Version(bound.version) for bound in bounds if bound.operator in (">=", "==")]
+            assert lowest == [Version(tested[name])], name
+        files = [file for folder in folders for file in (CHECKOUT / folder).rglob("*.py")]
+        nodes = [node for file in files for node in ast.walk(ast.parse(file.read_text()))]
+        imported = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+        imported |= {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+        for module in {name.split(".")[0] for name in imported} & providers.keys() - ours - folders:
+            assert declared.keys() & map(canonicalize_name, providers[module]), module

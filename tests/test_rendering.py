@@ -262,7 +262,7 @@ def moved(run, tmp_path):
     """A copy of a run, whose config.yml names a folder and a capture that are both gone."""
     copy = shutil.copytree(run, tmp_path / "a copy")
     text = (copy / "config.yml").read_text()
-    (copy / "config.yml").write_text(re.sub(r"- (runs|captures)\d+\n", "- gone\n", text))
+    (copy / "config.yml").write_text(re.sub(r"\b(runs|captures)\d+\b", "gone", text))
     with pytest.raises(SystemExit, match="relink"):
         eval_setup(copy / "config.yml")
     packuv("relink", copy)

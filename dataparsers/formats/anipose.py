@@ -1,7 +1,5 @@
 """The TOML calibration of Anipose and Pose2Sim: a table for each camera."""
 
-from __future__ import annotations
-
 import tomllib
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """What a layout's own files say, before splits, masks and scaling, which all layouts share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path

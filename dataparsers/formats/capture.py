@@ -1,7 +1,5 @@
 """What every reader returns: posed views whose pictures load on demand."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Faults that would otherwise show only as a bad fit. Checks raise ValueError or InputError; notes only tell."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence

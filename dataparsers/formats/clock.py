@@ -3,8 +3,6 @@
 A camera's frame n shows the time n / fps − offset. `sync.json` gives the offsets in seconds.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace

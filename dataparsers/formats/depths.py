@@ -1,7 +1,5 @@
 """Depth maps: `depths/NAME.ext` for a view's first frame, or `depths/NAME/` with a file for each frame."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass

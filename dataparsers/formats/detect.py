@@ -1,7 +1,5 @@
 """Read a capture in whichever layout it has, and add what all layouts share."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Lens distortion, removed as pictures load so that everything later sees a pinhole."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial

@@ -3,8 +3,6 @@
 Its `seg/` marks the foreground, not pixels to ignore, so it is not a mask.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from pathlib import Path
 from zipfile import BadZipFile

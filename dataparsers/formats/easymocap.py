@@ -1,7 +1,5 @@
 """`intri.yml` and `extri.yml` in OpenCV's FileStorage format, as EasyMocap, EasyVolcap and SelfCap write them."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import cv2

@@ -1,7 +1,5 @@
 """Paths, names and failures, as every reader treats them."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

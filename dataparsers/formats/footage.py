@@ -1,7 +1,5 @@
 """Footage with no poses: what it is, and which command makes a capture of it."""
 
-from __future__ import annotations
-
 import shlex
 from pathlib import Path
 

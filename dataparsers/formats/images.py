@@ -1,7 +1,5 @@
 """Still images, and sequences of them."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Google's Immersive Light Field Video: `models.json`, which lists fisheye cameras, some with no video."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from dataparsers.formats.calibration import Calibration, named_view, turned_about

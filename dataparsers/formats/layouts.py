@@ -1,7 +1,5 @@
 """The layouts, and the files by which each is recognized."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from dataclasses import dataclass

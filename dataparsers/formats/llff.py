@@ -1,7 +1,5 @@
 """LLFF's `poses_bounds.npy`, as N3DV and Meet Room use it: row i belongs to the i-th video in natural order."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from dataparsers.formats.calibration import Calibration, camera_to_world

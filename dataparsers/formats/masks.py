@@ -1,7 +1,5 @@
 """Masks: `mask.png` for every view, `masks/NAME.png` for one. Black is ignored."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Find the videos, folders of frames or images that a calibration's names stand for."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence

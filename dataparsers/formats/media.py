@@ -1,7 +1,5 @@
 """Where one camera's frames come from."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Protocol
 

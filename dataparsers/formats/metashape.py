@@ -1,7 +1,5 @@
 """Metashape's exported cameras: one XML file, and perhaps a PLY that is already in the world's units."""
 
-from __future__ import annotations
-
 from collections import Counter
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError

@@ -1,7 +1,5 @@
 """OpenMVG's `sfm_data.json`, and the benchmarks that split its records over several files."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

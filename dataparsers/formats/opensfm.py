@@ -1,7 +1,5 @@
 """`reconstruction.json` of OpenSfM and OpenDroneMap: a list of unconnected reconstructions."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -1,7 +1,5 @@
 """CMU Panoptic: `calibration_*.json` and the videos of its HD cameras, of which people often fetch only some."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from dataparsers.formats.calibration import Calibration, matrix_lens, named_view, turned_and_shifted

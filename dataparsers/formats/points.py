@@ -1,7 +1,5 @@
 """Point clouds that come with a capture."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """360Roam and OmniBlender: lists of panoramas, each with a camera-to-world matrix."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Which views are held out."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from pathlib import Path

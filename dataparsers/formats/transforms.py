@@ -1,7 +1,5 @@
 """nerfstudio's `transforms.json`, where a frame names an image, a video or a folder, or has a `time`."""
 
-from __future__ import annotations
-
 import json
 import math
 import os

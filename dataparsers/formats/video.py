@@ -1,7 +1,5 @@
 """Frames straight from a video file, chosen by their timestamps: fast in order, exact in any order."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from contextlib import suppress

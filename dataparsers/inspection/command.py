@@ -1,7 +1,5 @@
 """`packuv inspect` and `padgs inspect`."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from functools import partial
 from json import dumps

@@ -1,7 +1,5 @@
 """The checks that look at pictures, within a budget that does not grow with a capture's length."""
 
-from __future__ import annotations
-
 import json
 from copy import deepcopy
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Points that two cameras both see, found without their poses."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial

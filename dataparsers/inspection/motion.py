@@ -4,8 +4,6 @@ Whatever moves lies in the same epipolar plane for both cameras of a pair, howev
 change between frames, summed over each plane, draws the same track through time and planes in both.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

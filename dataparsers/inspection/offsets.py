@@ -1,7 +1,5 @@
 """Each camera's time offset, from delays measured between pairs of cameras."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

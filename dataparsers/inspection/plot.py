@@ -1,7 +1,5 @@
 """A picture of where the cameras stand and look."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

@@ -4,8 +4,6 @@ Two rays to one point lie in a plane with the baseline, and meet in front of bot
 right poses fail that test, so a problem is fatal only if a known mistake explains it or nearly every pair fails.
 """
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Delays between videos, from their sound."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -41,7 +39,7 @@ def read_sound(video: Video) -> Sound | None:
             chunks += [part.to_ndarray().ravel() for part in resampler.resample(frame)]
             if (frame.time or 0.0) > start + SECONDS:
                 break
-    if not chunks or not np.ptp(samples := np.concatenate(chunks)) > 0:
+    if not chunks or not np.ptp(samples := np.concatenate(chunks, dtype=np.float32)) > 0:
         return None
     faded = (samples - samples.mean()) * tukey(len(samples), 2 * FADE * RATE / len(samples))
     return Sound(faded.astype(np.float32), start - video.start_time)

@@ -1,7 +1,5 @@
 """Which frames of a moving 360° video to keep: evenly spaced by how far the scene moves, and sharp."""
 
-from __future__ import annotations
-
 import math
 
 import cv2

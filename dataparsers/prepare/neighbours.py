@@ -4,8 +4,6 @@ The background can mislead: a dome or a studio looks the same in several directi
 onto itself.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import combinations
 

@@ -1,7 +1,5 @@
 """What both `prepare` commands share: their two folders, and the capture that they write."""
 
-from __future__ import annotations
-
 import shlex
 import shutil
 from collections.abc import Iterator, Sequence

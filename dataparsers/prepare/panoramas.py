@@ -1,7 +1,5 @@
 """`padgs prepare`: poses for 360° photos, or for frames of a 360° video."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from PIL import Image

@@ -1,7 +1,5 @@
 """`packuv prepare`: time offsets and poses for a folder of videos."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import replace
 from pathlib import Path

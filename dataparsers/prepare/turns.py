@@ -3,8 +3,6 @@
 Motion also tests the poses, since it agrees between two cameras only if their epipolar planes are right.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

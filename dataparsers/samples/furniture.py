@@ -1,7 +1,5 @@
 """The closed room that both samples are set in."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from dataparsers.samples.shapes import Paint, ball, box, rod

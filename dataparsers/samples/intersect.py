@@ -1,7 +1,5 @@
 """Where rays meet shapes. Vectors are tuples, which Numba keeps in registers."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

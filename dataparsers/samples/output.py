@@ -1,7 +1,5 @@
 """What the two samples share: aiming cameras, and describing them in nerfstudio's layout."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path

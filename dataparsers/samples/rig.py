@@ -1,7 +1,5 @@
 """A camera rig's videos, with a fast ball, a slow crate, and a lantern."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from functools import lru_cache, partial

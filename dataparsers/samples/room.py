@@ -1,7 +1,5 @@
 """Panoramas of a room, with thin rods where equirectangular pictures are hardest: the poles and the seam."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The shapes that the tracer knows, as rows of a table. Lengths are in metres, and z is up."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Solid textures with detail at every scale and no repeats, so that stereo and flow find one match."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The ray tracer of both samples: matte surfaces, one lamp with shadows, several rays a pixel."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

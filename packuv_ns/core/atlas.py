@@ -1,7 +1,5 @@
 """Between Gaussians and the texels of an atlas, one for each occupied slot. `docs/format.md` lists the planes."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass
 
 import msgspec

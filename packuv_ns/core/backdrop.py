@@ -1,7 +1,5 @@
 """What stays fixed for one camera while a later frame is fitted, so that a step costs only what changed."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 from jaxtyping import Bool

@@ -1,7 +1,5 @@
 """A private Ray on this machine, or the user's own cluster, and the workers that it offers."""
 
-from __future__ import annotations
-
 import logging
 import os
 import secrets

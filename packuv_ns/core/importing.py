@@ -1,7 +1,5 @@
 """Packing Gaussians that were fitted elsewhere. One pass measures the sequence, and a second gives it slots."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

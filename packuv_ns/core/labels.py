@@ -6,8 +6,6 @@ camera votes with the Gaussian's blending weight over its ellipse: a hidden Gaus
 one camera cannot outvote the many that see it stand still.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ Flow smears onto still, plain backgrounds, and misses shadows, flames and slow c
 a say too, against how each pixel looked when it was last fitted.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import cv2

@@ -1,7 +1,5 @@
 """Running a fit's tasks on Ray: the keyframe chain in order, and each segment once both its ends are ready."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import closing
 from itertools import pairwise

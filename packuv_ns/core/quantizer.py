@@ -5,8 +5,6 @@ Every other column is an 8-bit code, with value = low + code · step. Gradients 
 decoded values and applied to float32 masters, which is the straight-through estimator.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

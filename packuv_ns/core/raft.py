@@ -30,7 +30,7 @@ def load_raft(weights: str | None) -> RAFT:
                 f"RAFT's weights cannot be downloaded ({error}): name a file with --raft-weights."
             ) from None
         raise InputError(f"{weights} cannot be read: {error.strerror}.") from None
-    except (pickle.UnpicklingError, EOFError, RuntimeError, TypeError, AttributeError, LookupError):
+    except pickle.UnpicklingError, EOFError, RuntimeError, TypeError, AttributeError, LookupError:
         raise InputError(f"{weights} is not a state dict of torchvision's raft_large or raft_small.") from None
 
 

@@ -1,7 +1,5 @@
 """Where finished frames go: `scene.mkv`, and a line each in a log beside it, so that no checkpoint holds them."""
 
-from __future__ import annotations
-
 import json
 import time
 from contextlib import closing

@@ -1,7 +1,5 @@
 """A finished frame, and what `report.json` says of it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal

@@ -156,7 +156,7 @@ class Scene:
         }
 
     @staticmethod
-    def restored(state: dict[str, Any], plan: Plan, device: torch.device) -> "Scene":
+    def restored(state: dict[str, Any], plan: Plan, device: torch.device) -> Scene:
         packing = Packing(Quantizer(**state["packing"]["quantizer"]), UVGrid(**state["packing"]["grid"]))
         cloud, exposure = Cloud(packing, RowTable(state["table"]).to(device), plan.lpo), Exposure(0, device)
         cloud.steps, exposure.table = state["steps"], RowTable(state["exposure"]).to(device)

@@ -1,7 +1,5 @@
 """A `scene.mkv` as a sequence of Gaussians."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 from pathlib import Path

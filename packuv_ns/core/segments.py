@@ -4,8 +4,6 @@ A segment is named after the keyframe that it starts from, and holds the frames 
 including the next keyframe. So each of its frames is coded against one that it knows.
 """
 
-from __future__ import annotations
-
 import json
 import time
 from collections import deque

@@ -1,7 +1,5 @@
 """What each camera still sees wrong, once the dynamic Gaussians have been moved."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

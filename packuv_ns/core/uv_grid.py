@@ -4,8 +4,6 @@ The paper's cells are equal in θ and φ. Here their edges follow the seeds' dis
 forward-facing rig does not crowd into a few cells.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -87,7 +87,7 @@ class FileReel(Reel):
         """Empty for a file with no log of its fit beside it."""
         try:
             return read_log(Path(self._file.path), len(self.frames))
-        except (OSError, ValueError, TypeError):
+        except OSError, ValueError, TypeError:
             return []
 
     def _texels(self, frame: int) -> Texels:

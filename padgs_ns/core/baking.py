@@ -53,7 +53,8 @@ def averaged(scaffold: Scaffold, cameras: Sequence[Camera], near: float) -> RowT
 def viewpoint(cameras: Sequence[Camera], random: np.random.Generator) -> Camera:
     """A training camera, moved some way toward a neighbour."""
     index = int(random.integers(len(cameras)))
-    camera, other = cameras[index], cameras[random.choice(np.argsort(separation(cameras, index))[:NEIGHBOURS])]
+    nearest = np.argsort(separation(cameras, index))[:NEIGHBOURS]
+    camera, other = cameras[index], cameras[int(random.choice(nearest))]
     gap = other.centre - camera.centre
     centre = camera.centre + random.random() * gap + STRAY * np.linalg.norm(gap) * random.normal(size=3)
     return replace(camera, translation=-camera.rotation @ centre)

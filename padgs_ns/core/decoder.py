@@ -4,8 +4,6 @@ Three MLPs turn (feature, Ω, distance, direction) into the opacity, colour and 
 anchor's Gaussians, which sit at X + l · P.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

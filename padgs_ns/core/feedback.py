@@ -39,7 +39,7 @@ class Feedback:
         near: float,
         loss_of: Callable[[Tensor], Tensor],
         order: Float[Tensor, "n"] | None = None,
-    ) -> "Feedback":
+    ) -> Feedback:
         """Any leaves that `loss_of` uses get their `grad` too."""
         rows = gaussians.rows.detach().requires_grad_()
         with torch.enable_grad():

@@ -22,7 +22,7 @@ class Scaffold:
     own_axis: bool = False
     """Whether a panorama measures latitude from its own axis, as in the paper."""
 
-    def to(self, device: torch.device) -> "Scaffold":
+    def to(self, device: torch.device) -> Scaffold:
         return Scaffold(self.anchors.to(device), self.decoder.to(device), self.own_axis)
 
     def state(self, columns: Iterable[str]) -> dict[str, Tensor]:
@@ -37,7 +37,7 @@ class Scaffold:
         }
 
     @staticmethod
-    def restored(state: dict[str, Tensor], tau: float) -> "Scaffold":
+    def restored(state: dict[str, Tensor], tau: float) -> Scaffold:
         def part(prefix: str) -> dict[str, Tensor]:
             return {name.removeprefix(prefix): value for name, value in state.items() if name.startswith(prefix)}
 

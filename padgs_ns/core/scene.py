@@ -40,7 +40,7 @@ class Scene:
         return state | (self.scaffold.state(("position", "values")) if self.scaffold else {})
 
     @staticmethod
-    def restored(state: dict[str, Tensor], tau: float, device: torch.device) -> "Scene":
+    def restored(state: dict[str, Tensor], tau: float, device: torch.device) -> Scene:
         return Scene(
             float(state["near"]),
             float(state.get("blur", BLUR)),

@@ -1,6 +1,7 @@
 """How kernels are compiled: on first use, for this processor, and cached on disk."""
 
 import hashlib
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,10 @@ _SOURCES = [*sorted(_HERE.glob("*.py")), *(_HERE.parent / f"{name}.py" for name 
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()
 # Left to itself, Numba also turns every np.zeros and slice assignment into a parallel region.
 _IMPLICIT_LOOPS = ("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion")
+
+if "NUMBA_THREADING_LAYER_PRIORITY" not in os.environ:
+    # PyTorch's threads are OpenMP's. Numba would rather start others, with any TBB that happens to be loaded.
+    numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]
 
 inline: Callable[[Callable[..., Any]], Any] = numba.njit(inline="always", error_model="numpy")
 """Marks a piece of a kernel."""

@@ -4,8 +4,6 @@ LLVM splits a vector of any width over the registers that the processor has, so 
 vectorized on AVX-512, AVX2 and NEON alike, without relying on the auto-vectorizer.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass

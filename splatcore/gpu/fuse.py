@@ -1,7 +1,5 @@
 """Writes a `Program` as the source of one Triton kernel, with a thread for each row."""
 
-from __future__ import annotations
-
 import linecache
 from collections.abc import Callable
 from dataclasses import dataclass

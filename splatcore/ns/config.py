@@ -1,7 +1,5 @@
 """The options that both methods' `ns-train` commands share, and their checks."""
 
-from __future__ import annotations
-
 import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -64,6 +62,11 @@ class SplatTrainerConfig(TrainerConfig):
     load_step: Suppress[None] = None
     load_checkpoint: Suppress[None] = None
     prompt: Suppress[None] = None
+
+    def __post_init__(self) -> None:
+        """nerfstudio would make this move too, and log it."""
+        if self.data is not None:
+            self.pipeline.datamanager.data, self.data = self.data, None
 
     def print_to_terminal(self) -> None:
         """The trainer prints a plan instead, and config.yml has the rest."""

@@ -102,5 +102,5 @@ class Panel(ViewerControl):
                 # A copy has a decoder of its own, and leaves the fit's where it is.
                 view = self._view = deepcopy(next(view for view in views if view.name == name)).within(pixels)
             return [view.photo(frame) for frame in frames]
-        except (SystemExit, InputError):
+        except SystemExit, InputError:
             return None

@@ -1,8 +1,5 @@
 """The pipeline that both methods use."""
 
-from __future__ import annotations
-
-import gc
 import math
 import sys
 import time
@@ -14,17 +11,13 @@ from typing import Any
 import numpy as np
 import torch
 from nerfstudio.pipelines.base_pipeline import VanillaPipeline, VanillaPipelineConfig
+from PIL import Image
 from rich.progress import track
-from torchvision.utils import save_image
 
 from splatcore.choice import choose
+from splatcore.collector import spare_loaded_objects
 from splatcore.errors import plain_errors
-
-
-def _spare_the_libraries() -> None:
-    """Searching them for garbage takes a second, mostly at exit. A user's own program may need that to close files."""
-    if Path(sys.argv[0]).name.startswith("ns-"):
-        gc.freeze()
+from splatcore.metrics import to_bytes
 
 
 @dataclass
@@ -35,7 +28,8 @@ class SplatPipelineConfig(VanillaPipelineConfig):
 class SplatPipeline(VanillaPipeline):
     @plain_errors()
     def __init__(self, config: SplatPipelineConfig, device: Any, test_mode: str = "val", **options: Any) -> None:
-        _spare_the_libraries()
+        if Path(sys.argv[0]).name.startswith("ns-"):
+            spare_loaded_objects()
         super().__init__(config, "cpu", test_mode, **options)
         # A finished run may be opened on another machine, and asked for any camera.
         wanted, model = config.model.rasterizer, self.model
@@ -66,6 +60,6 @@ class SplatPipeline(VanillaPipeline):
                 if not math.isnan(value):
                     scores[name].append(value)
             if output_path is not None:
-                save_image(images["img"].permute(2, 0, 1), output_path / f"eval_img_{index:04d}.png")
+                Image.fromarray(to_bytes(images["img"])).save(output_path / f"eval_img_{index:04d}.png")
         means = {name: float(np.mean(values)) for name, values in scores.items()}
         return means | {f"{name}_std": float(np.std(values)) for name, values in scores.items() if get_std}

@@ -4,8 +4,6 @@ Gaussians stay in the capture's own world, so files and exports need no transfor
 viewer wants z up and a scene about one unit across, so only its cameras live in such a world.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The lossless codecs, and pictures as the plain bytes of their planes."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any, Literal

@@ -1,7 +1,5 @@
 """Opening `scene.mkv`, and finding its pictures."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterator
 from pathlib import Path

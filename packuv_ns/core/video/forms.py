@@ -1,7 +1,5 @@
 """What a picture holds: a whole atlas in the paper's plain form, or else a record of changes."""
 
-from __future__ import annotations
-
 import math
 import struct
 import zlib

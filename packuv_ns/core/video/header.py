@@ -1,7 +1,5 @@
 """The JSON that holds for a whole file, and the limits beyond which a file is refused."""
 
-from __future__ import annotations
-
 import math
 from fractions import Fraction
 from typing import Annotated

@@ -1,7 +1,5 @@
 """Any frame's texels: quick in order, and exact in any order."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from threading import Lock
 

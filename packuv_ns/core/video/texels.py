@@ -1,7 +1,5 @@
 """One frame's atlas, without its empty slots."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Writing `scene.mkv` a frame at a time."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from pathlib import Path

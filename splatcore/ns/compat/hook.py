@@ -1,0 +1,60 @@
+"""Loads nerfstudio's modules, with the stand-ins that the other files here give for some of their imports.
+
+nerfstudio's commands import all of nerfstudio before they look for plugins, so an entry point would come too late.
+`hook.pth` is installed beside the packages instead, and sends here the search for each of nerfstudio's modules.
+"""
+
+import builtins
+import gc
+import warnings
+from collections.abc import Sequence
+from functools import cache
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import ModuleType
+from typing import Any
+
+
+def find_spec(name: str, path: Sequence[str] | None = None, target: ModuleType | None = None) -> ModuleSpec | None:
+    spec = PathFinder.find_spec(name, path, target)
+    if spec is not None and isinstance(spec.loader, SourceFileLoader):
+        spec.loader = _Loader(name, spec.loader.path)
+    return spec
+
+
+class _Loader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        collecting = gc.isenabled()
+        gc.disable()  # Imports make almost no garbage, and searching for it is a fifth of their time.
+        try:
+            if stand_ins := _stand_ins().get(self.name):
+                vars(module)["__builtins__"] = _builtins_with(stand_ins)
+            super().exec_module(module)
+            if self.name == "nerfstudio.viewer.render_panel":
+                from splatcore.ns.compat.render_tab import mend
+
+                mend(module)
+        finally:
+            if collecting:
+                gc.enable()
+
+
+@cache
+def _stand_ins() -> dict[str, dict[str, object]]:
+    """For each of nerfstudio's modules, what its import statements get in place of which other modules."""
+    # These have backslashes in plain strings, which Python reports wherever the installer left no bytecode.
+    warnings.filterwarnings("ignore", ".*invalid escape", SyntaxWarning, r".*\b(nerfstudio|nerfacc)[/\\.]")
+
+    from splatcore.ns.compat import pytorch, start_up
+
+    pytorch.restore()
+    tables = (pytorch.STAND_INS, start_up.STAND_INS)
+    return {name: {k: v for table in tables for k, v in table.get(name, {}).items()} for t in tables for name in t}
+
+
+def _builtins_with(stand_ins: dict[str, object]) -> dict[str, Any]:
+    """Import statements call the `__import__` of their own module's builtins, so no other module is affected."""
+
+    def importing(name: str, *arguments: Any, **options: Any) -> object:
+        return stand_ins[name] if name in stand_ins else builtins.__import__(name, *arguments, **options)
+
+    return {**vars(builtins), "__import__": importing}
