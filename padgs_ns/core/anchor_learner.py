@@ -10,6 +10,7 @@ from torch import Tensor
 from padgs_ns.core import growth
 from padgs_ns.core.anchors import FEATURE, FEATURES, LOG_SCALES, OFFSET, OFFSETS, WIDTHS, new_anchors
 from padgs_ns.core.decoder import Decoded, Decoder
+from padgs_ns.core.decoder_adam import HEADS, DecoderAdam
 from padgs_ns.core.feedback import Feedback
 from padgs_ns.core.scaffold import Scaffold
 from padgs_ns.core.scene import Scene
@@ -21,7 +22,6 @@ from splatcore.seeding import Seeds
 
 SEED_SCATTER = 0.2  # of an anchor's size; offsets that start together are slow to part
 SEED_OPACITY = 0.1  # added before tanh, so that most Gaussians start open
-HEADS = ("opacity", "colour", "covariance")
 
 Span = tuple[float, float]
 
@@ -61,8 +61,7 @@ class AnchorLearner:
     ) -> None:
         """`rounds` says after how many steps to grow, and to what size."""
         self.scaffold, self.rounds, self._grid, self._rates = scaffold, rounds, grid, rates
-        groups = [{"params": getattr(scaffold.decoder, name).parameters()} for name in HEADS]
-        self._optimizer = torch.optim.Adam(groups, eps=1e-15, fused=True)
+        self._optimizer = DecoderAdam(scaffold.decoder)
 
     def __len__(self) -> int:
         return len(self.scaffold.anchors)
@@ -91,11 +90,8 @@ class AnchorLearner:
                 for part in (feedback.gradient, feedback.usage.coverage, feedback.usage.pull, feedback.usage.colour)
             )
             feedback = Feedback(feedback.loss, gradient, Usage(*usage))
-        self._optimizer.zero_grad()
         rows.backward(feedback.gradient)
-        for group, name in zip(self._optimizer.param_groups, HEADS, strict=True):
-            group["lr"] = self._rates.at(name, progress)
-        self._optimizer.step()
+        self._optimizer.step({name: self._rates.at(name, progress) for name in HEADS})
         rates = torch.empty(sum(WIDTHS))
         for columns, name in ((FEATURE, "feature"), (OFFSET, "offset"), (LOG_SCALES, "scale")):
             rates[columns] = self._rates.at(name, progress)
@@ -112,7 +108,7 @@ class AnchorLearner:
         self.scaffold.anchors = growth.regrow(self.scaffold.anchors, means, self._grid, self.rounds[step])
 
     def state(self) -> dict[str, Any]:
-        return {"scaffold": self.scaffold.state(self.scaffold.anchors.columns), "adam": self._optimizer.state_dict()}
+        return {"scaffold": self.scaffold.state(self.scaffold.anchors.columns), "adam": self._optimizer.state()}
 
     def restore_optimizer(self, state: dict[str, Any]) -> None:
-        self._optimizer.load_state_dict(state["adam"])
+        self._optimizer.restore(state["adam"])
