@@ -35,6 +35,10 @@ class Choice:
 
     def activate(self) -> torch.device:
         ACTIVE[self.device.type] = self.name
+        if self.name == "numba":
+            from splatcore.cpu.contention import share_the_cores
+
+            share_the_cores()
         return self.device
 
 
