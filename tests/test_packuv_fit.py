@@ -170,7 +170,7 @@ def test_an_object_that_leaves_leaves_no_ghost(tmp_path):
 def test_a_light_that_is_switched_on_is_followed(tmp_path):
     fit, scene, view = story("light", tmp_path)
     dark, lit = (psnr(shown(scene, index, view), view.photo(2).pixels) for index in (0, 1))
-    assert fit.reports[1].cause == "appearance" and dark < 18 and lit > 27
+    assert fit.reports[1].cause == "appearance" and dark < 18 and lit > 29
 
 
 def test_depth_maps_improve_the_depth(rig, tmp_path):

@@ -10,6 +10,7 @@ from packuv_ns.core.quantizer import POSITION_CODES
 from splatcore.densify import MIN_OPACITY, USAGE, add_usage, forget_usage, grown
 from splatcore.gaussians import MEANS, Gaussians
 from splatcore.rasterizer import Usage
+from splatcore.sh import SH_0
 from splatcore.table import RowTable
 
 MIN_PRESENCE = 0.3  # pixels, summed over the cameras
@@ -73,6 +74,13 @@ class Cloud:
 
     def move(self, shift: Float[Tensor, "n 3"]) -> None:
         self.table.values[:, MEANS] += shift
+        self._quantize()
+
+    def scale_colours(self, gains: Float[Tensor, "n 3"]) -> None:
+        """From every direction. A colour is ½ + SH_0 · its first coefficient, plus the view-dependent terms."""
+        sh = Gaussians(self.table.values).sh
+        sh *= gains[:, None]
+        sh[:, 0] += (gains - 1) * 0.5 / SH_0
         self._quantize()
 
     def _quantize(self) -> None:

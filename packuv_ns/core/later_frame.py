@@ -8,6 +8,8 @@ from torch import Tensor
 from packuv_ns.core.doubts import doubted, note_unfinished
 from packuv_ns.core.motion import Motion
 from packuv_ns.core.plan import KEYFRAME_EFFORT, Plan
+from packuv_ns.core.relighting import relight
+from packuv_ns.core.report import Cause
 from packuv_ns.core.scene import Scene
 from packuv_ns.core.spawn import spawn
 from packuv_ns.core.survey import Survey
@@ -25,12 +27,14 @@ TURNOVER = 0.05  # of the dynamic Gaussians are split in a round, while the budg
 
 
 def refine_frame(
-    scene: Scene, photos: Sequence[Target], motions: Sequence[Motion], plan: Plan, frame: int, keyframe: bool
+    scene: Scene, photos: Sequence[Target], motions: Sequence[Motion], plan: Plan, frame: int, cause: Cause | None
 ) -> Iterator[Tensor]:
     """Yields each step's loss. The static Gaussians are left frozen."""
-    cameras, cloud = [photo.camera for photo in photos], scene.cloud
+    cameras, cloud, keyframe = [photo.camera for photo in photos], scene.cloud, cause is not None
     masks = doubted(scene, photos, motions, keyframe)
     label_and_move(scene, cameras, masks, motions, plan.labels)
+    if cause == "appearance":
+        relight(scene, photos)
     if keyframe:
         scene.shed()
     survey = Survey.of(scene, photos, masks)

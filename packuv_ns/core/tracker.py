@@ -1,7 +1,5 @@
 """A scene that shows one finished frame, and fits others from there. It knows nothing of files."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Any
@@ -67,7 +65,7 @@ class Tracker:
             self.last = replace(self.last, index=frame.index, cause=None, dynamic=0, crowded_out=0)
         else:
             targets = self._targets(frame.photos)
-            yield from refine_frame(self.scene, targets, frame.motions, self._plan, frame.index, cause is not None)
+            yield from refine_frame(self.scene, targets, frame.motions, self._plan, frame.index, cause)
             self._finish(frame.index, cause, targets)
         self.photos, self._settled = frame.photos, [motion.settled for motion in frame.motions]
         self._remember()
