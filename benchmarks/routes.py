@@ -97,7 +97,7 @@ def start(table: Table, seed: int) -> None:
             Counter(seconds=table.seconds(Path(sys.executable).with_name(program), "--help")),
         )
     table.add(
-        "nerfstudio's own start-up",
+        "Importing nerfstudio",
         SMALL,
         Counter(seconds=table.seconds("-c", f"{NERFSTUDIO}; import os; os._exit(0)")),
     )

@@ -12,12 +12,13 @@ LENSES = {"pinhole", "panorama", "hemisphere", "fisheye", "stereo"}
 
 
 @pytest.mark.triton
-def test_every_kernel_compiles_for_ampere_and_hopper(tmp_path):
+def test_every_kernel_compiles_for_ampere_and_hopper():
+    """Triton's cache, which is keyed by the source and the compiler, spares the kernels that have not changed."""
     pytest.importorskip("triton")
     source = "".join(path.read_text("utf-8") for path in CHECKOUT.glob("splatcore/gpu/*.py"))
     launched = set(re.findall(r"(\w+)\[(?:grid|\(.*,\))\]\(", source)) - {"kernel"}
     assert len(launched) >= 8
-    environment = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
+    environment = os.environ | {"TRITON_INTERPRET": "0"}
     options = {"cwd": CHECKOUT, "env": environment, "stdout": subprocess.PIPE, "text": True}
     jobs = [subprocess.Popen([sys.executable, "-m", "tests.compile_triton", str(sm)], **options) for sm in CAPABILITIES]
     outputs = [set(job.communicate()[0].split()) for job in jobs]

@@ -1,6 +1,6 @@
 """Carries a change of the lighting onto the Gaussians' colours, before anything else is made to explain it.
 
-Each colour is multiplied by Σ w · photo / Σ w · render, where w is the Gaussian's blending weight, in all cameras' pixels.
+Each colour is multiplied by Σ w · photo / Σ w · render, where w is the Gaussian's blending weight, over all cameras.
 Otherwise every relit pixel looks like new content, and the steps smear the geometry to brighten or darken it.
 """
 
