@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -21,10 +22,12 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 from uv import find_uv_bin
+from websockets.sync.client import connect
 
 from tests.commands import spawn
 
 CHECKOUT = Path(__file__).parents[1]
+UNBUFFERED = {"PYTHONUNBUFFERED": "1"}
 
 
 def test_stock_methods_are_listed_and_start(room, tmp_path):
@@ -90,6 +93,22 @@ def test_a_wheel_runs_both_methods_elsewhere_with_no_compiler_and_the_other_open
 def test_a_command_that_succeeds_prints_no_warning(line, packuv_run, tmp_path):
     result = spawn(*(packuv_run / "config.yml" if word == "CONFIG" else word for word in line.split()), cwd=tmp_path)
     assert (result.returncode, result.stderr) == (0, "") and "Warning" not in result.stdout
+
+
+def test_the_viewer_ends_on_ctrl_c_with_nothing_to_say(packuv_run):
+    line = [Path(sys.executable).with_name("ns-viewer"), "--load-config", packuv_run / "config.yml"]
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "env": os.environ | UNBUFFERED}
+    with subprocess.Popen([*line, "--viewer.websocket-host", "127.0.0.1"], **options) as viewer:
+        try:
+            port = int(next(re.search(r"http://127.0.0.1:(\d+)", line) for line in viewer.stdout if "http" in line)[1])
+            with connect(f"ws://127.0.0.1:{port}", max_size=None, proxy=None) as page:
+                while b"/gaussian_splatting_initial_points" not in page.recv(60):  # It comes after our panel.
+                    pass
+            viewer.send_signal(signal.SIGINT)
+            printed, errors = viewer.communicate(timeout=60)
+        finally:
+            viewer.kill()
+    assert errors == "" and "writer" not in printed
 
 
 def test_a_fit_loads_no_compiler_and_triton_reports_no_leak(room, tmp_path):

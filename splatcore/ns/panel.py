@@ -8,6 +8,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import torch
@@ -26,6 +27,12 @@ from splatcore.viewer.icons import keep_icons_open
 CPU_FPS = 10  # At nerfstudio's 30, a CPU's pictures shrink to a few pixels while the camera moves.
 SETTLED = 0.2  # seconds without a move of the camera
 Outputs = dict[str, Tensor]
+
+
+def _unless_interrupted(report: Callable[..., object], kind: type[BaseException], *details: object) -> None:
+    """Ctrl-C is the usual way to end `ns-viewer`."""
+    if kind is not KeyboardInterrupt:
+        report(kind, *details)
 
 
 class Panel(ViewerControl):
@@ -60,6 +67,8 @@ class Panel(ViewerControl):
             )
         self.board.start()
         atexit.register(self.close)
+        if viewer.trainer is None:
+            sys.excepthook = partial(_unless_interrupted, sys.excepthook)
 
     def close(self) -> None:
         """Stop drawing. A thread that is inside PyTorch when Python exits aborts the process."""

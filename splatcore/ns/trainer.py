@@ -52,13 +52,6 @@ def _unless_disk(failure: threading.ExceptHookArgs) -> None:
         threading.__excepthook__(failure)
 
 
-@contextmanager
-def _unsaid() -> Iterator[None]:
-    """Drops nerfstudio's remarks about its own settings, which it makes on standard output."""
-    with CONSOLE.capture():
-        yield
-
-
 class SplatTrainer(Trainer):
     config: SplatTrainerConfig
     stop_training: bool
@@ -69,7 +62,7 @@ class SplatTrainer(Trainer):
     def __init__(self, config: SplatTrainerConfig, local_rank: int = 0, world_size: int = 1) -> None:
         if not torch.cuda.is_available():
             config.machine.device_type = "cpu"
-        with _unsaid():  # It speaks of mixed precision and of its checkpoints' folder.
+        with CONSOLE.capture():  # It speaks of mixed precision and of its checkpoints' folder.
             super().__init__(config, local_rank, world_size)
         self.train_lock = Turns()
         self._held, self._signal, self._loss = ExitStack(), 0, torch.zeros(())
@@ -100,14 +93,12 @@ class SplatTrainer(Trainer):
             with ExitStack() as self._end_of_setup:
                 super().setup(test_mode)
             self.config.data = data
-            for local in (each for each in writer.EVENT_WRITERS if isinstance(each, writer.LocalWriter)):
-                local.write_stats_log = _unsaid()(local.write_stats_log)  # Its table is not printed by the console.
             if self.config.is_tensorboard_enabled():
                 print(f"TensorBoard's log is in {self.base_dir}")
 
     def _check_viewer_warnings(self) -> None:
         """From here on, nerfstudio's set-up only lists the logs and scores that were not asked for."""
-        self._end_of_setup.enter_context(_unsaid())
+        self._end_of_setup.enter_context(CONSOLE.capture())
 
     def setup_optimizers(self) -> Optimizers:
         """The one call between building the pipeline and opening the viewer, where the steps are not yet counted."""

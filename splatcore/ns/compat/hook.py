@@ -44,11 +44,14 @@ def _stand_ins() -> dict[str, dict[str, object]]:
     # These have backslashes in plain strings, which Python reports wherever the installer left no bytecode.
     warnings.filterwarnings("ignore", ".*invalid escape", SyntaxWarning, r".*\b(nerfstudio|nerfacc)[/\\.]")
 
-    from splatcore.ns.compat import pytorch, start_up
+    from splatcore.ns.compat import pytorch, remarks, start_up
 
     pytorch.restore()
-    tables = (pytorch.STAND_INS, start_up.STAND_INS)
-    return {name: {k: v for table in tables for k, v in table.get(name, {}).items()} for t in tables for name in t}
+    merged: dict[str, dict[str, object]] = {}
+    for table in (pytorch.STAND_INS, remarks.STAND_INS, start_up.STAND_INS):
+        for name, stand_ins in table.items():
+            merged.setdefault(name, {}).update(stand_ins)
+    return merged
 
 
 def _builtins_with(stand_ins: dict[str, object]) -> dict[str, Any]:
