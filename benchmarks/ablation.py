@@ -13,14 +13,15 @@ from typing import Any
 import tyro
 from scoring import score, summary, views
 
-from dataparsers.formats.detect import read_capture
-from packuv_ns.core.clip import Clip
+from dataparsers.reading import read_capture
+from packuv_ns.core.fit.clip import Clip
+from packuv_ns.core.fit.sequence import SequenceFit
 from packuv_ns.core.plan import PLANS
+from packuv_ns.core.runtime import Runtime
 from packuv_ns.core.scene_file import SceneFile
-from packuv_ns.core.sequence import SequenceFit
-from splatcore.choice import choose
-from splatcore.effort import Effort
-from splatcore.frames import select_frames
+from splatcore.kernels.choice import choose
+from splatcore.process.frame_range import select_frames
+from splatcore.train.options import Effort
 
 PAPER: dict[str, dict[str, Any]] = {
     "full": {},
@@ -39,13 +40,13 @@ def main(
     data: Path, /, effort: Effort = "draft", frames: str = ":", downscale: float = 1, only: tuple[str, ...] = (*PAPER,)
 ) -> None:
     """--only also takes no-grid-no-lpo and union-labels."""
-    capture, device = read_capture(data, downscale), choose("auto", False, True).activate()
+    capture, device = read_capture(data, downscale), choose("auto", False, True).ready_device()
     chosen, test = select_frames(frames, capture.frame_count, data), views(capture, "test")
     clip = Clip([view.photo for view in views(capture, "train")], chosen, capture.fps, capture.points)
     for name in only:
         with tempfile.TemporaryDirectory() as folder:
             path, fitted = Path(folder) / "scene.mkv", []
-            fit = SequenceFit(clip, replace(PLANS[effort], **ROWS[name]), path, device)
+            fit = SequenceFit(clip, replace(PLANS[effort], **ROWS[name]), path, Runtime(device))
             fit.on_frame = lambda report, fit=fit, fitted=fitted: fitted.append(
                 score(fit.scene.gaussians(), fit.scene.near, test, report.index)
             )

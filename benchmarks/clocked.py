@@ -19,15 +19,15 @@ from typing import Any
 
 STAGES = {
     "packuv": {
-        "seeding": "packuv_ns.core.sequence:seed_scene",
-        "first frame": "packuv_ns.core.sequence:fit_first_frame",
-        "later frames": "packuv_ns.core.tracker:Tracker.follow",
-        "flow": "packuv_ns.core.motion:MotionDetector.advance",
+        "seeding": "packuv_ns.core.fit.sequence:seed_scene",
+        "first frame": "packuv_ns.core.fit.sequence:fit_first_frame",
+        "later frames": "packuv_ns.core.fit.tracker:Tracker.follow",
+        "flow": "packuv_ns.core.motion.masks:MotionDetector.advance",
     },
     "padgs": {
-        "seeding": "padgs_ns.core.start:Start.fresh",
-        "training": "padgs_ns.core.fit:PanoramaFit._fit",
-        "baking": "padgs_ns.core.fit:PanoramaFit._bake",
+        "seeding": "padgs_ns.core.fit.start:Start.fresh",
+        "training": "padgs_ns.core.fit.loop:PanoramaFit._fit",
+        "baking": "padgs_ns.core.fit.loop:PanoramaFit._bake",
     },
 }
 REPEATS = 5
@@ -76,9 +76,9 @@ def clock(name: str, target: str) -> None:
 
 def count_work() -> None:
     """Pairs of a tile and a splat in each direction, the MLPs' products, stereo's samples, and other kernels' bytes."""
-    from padgs_ns.core.decoder import Decoder
-    from splatcore import stereo
-    from splatcore.cpu import backend
+    from padgs_ns.core.model.decoder import Decoder
+    from splatcore.init import stereo
+    from splatcore.kernels.cpu import backend
 
     kernels = backend.BACKEND
 
@@ -128,7 +128,7 @@ def read_scene(path: str) -> None:
 
         return run
 
-    wrap("packuv_ns.core.video.container:Container.pictures", timed)
+    wrap("packuv_ns.core.format.container:Container.pictures", timed)
     for number in range(REPEATS):
         with SceneFile(path) as scene, stage("decode"):
             interval, count = scene.header.seek_interval, sum(1 for _ in scene)

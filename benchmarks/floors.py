@@ -8,10 +8,10 @@ from torch.nn.functional import affine_grid, grid_sample
 
 from benchmarks.scenes import pinhole, random_scene
 from benchmarks.timing import NEAR, milliseconds
-from splatcore.cpu.backend import BACKEND
-from splatcore.cpu.binning import bin_splats
-from splatcore.gaussians import LOG_SCALES, LOGIT, Gaussians
-from splatcore.projection import project
+from splatcore.kernels.cpu.backend import BACKEND
+from splatcore.kernels.cpu.binning import bin_splats
+from splatcore.render.gaussians import LOG_SCALES, LOGIT, Gaussians
+from splatcore.render.projection import project
 
 
 def rates() -> dict[str, float]:

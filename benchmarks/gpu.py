@@ -21,12 +21,13 @@ from scenes import noise, panorama, pinhole, random_scene
 from timing import NEAR, milliseconds, our_step, stages
 from torch.utils.cpp_extension import _get_build_directory
 
-from splatcore.camera import Camera
-from splatcore.choice import Choice, choose
+from splatcore.cameras.camera import Camera
 from splatcore.errors import plain_errors
-from splatcore.gaussians import Gaussians
-from splatcore.rasterizer import render
-from splatcore.table import RowTable
+from splatcore.kernels.choice import Choice, choose
+from splatcore.render.gaussians import Gaussians
+from splatcore.render.projection import project
+from splatcore.render.rasterizer import rasterize
+from splatcore.train.table import RowTable
 
 CHECKOUT = Path(__file__).parents[1]
 PART_SECONDS = 470
@@ -34,9 +35,9 @@ COUNTS, SH_DEGREE, REPEATS = (100_000, 1_000_000, 3_000_000), 3, 10
 PARITY = 0.2  # dB
 
 
-def pytest(*names: str) -> bool:
-    files = [f"tests/test_{name}.py" for name in names]
-    return not subprocess.call([sys.executable, "-m", "pytest", "-q", "-m", "triton or gpu", *files], cwd=CHECKOUT)
+def pytest(*names: str, markers: str = "(triton or gpu) and not gsplat") -> bool:
+    files = [f"tests/{name}" for name in names]
+    return not subprocess.call([sys.executable, "-m", "pytest", "-q", "-m", markers, *files], cwd=CHECKOUT)
 
 
 def gsplat_is_built() -> bool:
@@ -46,14 +47,14 @@ def gsplat_is_built() -> bool:
 
 
 def tests() -> bool:
-    return pytest("columns", "loss", "table", "rasterizer", "gpu")
+    return pytest("splatcore/kernels", "splatcore/render", "splatcore/train", "packuv_ns/core/fit")
 
 
 def gsplat() -> bool:
     """Build gsplat's CUDA code, then test our backend on it."""
     os.environ.setdefault("MAX_JOBS", str(os.cpu_count()))
     choose("gsplat", panoramic=False)
-    return pytest("gsplat_backend")
+    return pytest("splatcore/kernels/test_gsplat_backend.py", markers="gpu")
 
 
 def measured(name: str, step: Callable[[], object], draw: Callable[[], object]) -> float:
@@ -66,10 +67,11 @@ def measured(name: str, step: Callable[[], object], draw: Callable[[], object]) 
 
 
 def ours(choice: Choice, rows: torch.Tensor, camera: Camera) -> float:
-    device = choice.activate()
+    device = choice.ready_device()
     table = RowTable.of(rows.to(device))
-    step = partial(our_step, table, noise(camera, device))
-    time = measured(choice.name, step, partial(render, Gaussians(table.values), camera, NEAR))
+    shown = Gaussians(table.values)
+    step = partial(our_step, table, noise(camera, device), rasterizer=choice.name)
+    time = measured(choice.name, step, lambda: rasterize(project(shown, camera, NEAR, choice.name), camera.lens))
     print(f"  {'':22} {stages(step, REPEATS)}")
     return time
 

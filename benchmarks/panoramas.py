@@ -18,26 +18,28 @@ import tyro
 from scipy.spatial.transform import Rotation
 from timing import milliseconds
 
-from dataparsers.formats.detect import read_capture
+from dataparsers.reading import read_capture
 from dataparsers.samples import write_room
 from dataparsers.samples.room import room_shapes
-from dataparsers.samples.tracer import Exposure
-from padgs_ns.core.fit import PanoramaFit
-from padgs_ns.core.modulation import TAU
-from padgs_ns.core.plan import Plan, steps_for
-from padgs_ns.core.scene import Scene
+from dataparsers.samples.tracer import TracedImage
+from padgs_ns.core.fit.loop import PanoramaFit
+from padgs_ns.core.model.modulation import TAU
+from padgs_ns.core.model.scene import PanoramaScene
+from padgs_ns.core.plan import PanoramaPlan, steps_for
 from padgs_ns.core.scores import scores
-from splatcore.camera import Camera, Lens
-from splatcore.choice import choose
-from splatcore.constants import BLUR
-from splatcore.effort import Effort
-from splatcore.gaussians import Gaussians
-from splatcore.metrics import Image, psnr, to_bytes
-from splatcore.photo import Photo, Points
-from splatcore.rasterizer import render
-from splatcore.splat_files import read_splats, write_splats
-from splatcore.stereo import sample
-from splatcore.storage import load_state
+from splatcore.cameras.camera import Camera
+from splatcore.cameras.lens import Lens
+from splatcore.cameras.photo import Image, Photo, Points
+from splatcore.init.stereo import sample
+from splatcore.io.splat_files import read_splats, write_splats
+from splatcore.io.storage import load_state
+from splatcore.kernels.choice import choose
+from splatcore.kernels.constants import BLUR
+from splatcore.metrics.image import psnr
+from splatcore.render.gaussians import Gaussians
+from splatcore.render.picture import to_bytes
+from splatcore.render.rasterizer import render
+from splatcore.train.options import Effort
 
 PLAIN = {"dagd": False, "tau": 0.0, "weight_map": False, "blur": BLUR, "restraints": False}
 ROWS = {
@@ -68,22 +70,22 @@ class Case:
                 write_room(Path(scratch))
             found = read_capture(Path(scratch if self.capture == "room" else self.capture), self.downscale_factor)
             self.train, self.test = ([v.photo() for v in found.views if v.split == name] for name in ("train", "test"))
-        self.points, self.device = found.points, choose("auto", panoramic=True).activate()
-        self.plan = Plan(self.steps or steps_for(self.effort, len(self.train)))
+        self.points, self.device = found.points, choose("auto", panoramic=True).ready_device()
+        self.plan = PanoramaPlan(self.steps or steps_for(self.effort, len(self.train)))
 
-    def fit(self, plan: Plan, train: list[Photo], points: Points | None) -> tuple[Scene, float]:
+    def fit(self, plan: PanoramaPlan, train: list[Photo], points: Points | None) -> tuple[PanoramaScene, float]:
         start = time.perf_counter()
         fit = PanoramaFit([lambda photo=photo: photo for photo in train], points, plan, self.device)
         float(sum(islice(fit.steps(), plan.steps)))
         return fit.scene, time.perf_counter() - start
 
 
-def shot(scene: Scene, camera: Camera, gaussians: Gaussians | None = None) -> Image:
+def shot(scene: PanoramaScene, camera: Camera, gaussians: Gaussians | None = None) -> Image:
     shown = gaussians or scene.gaussians(camera)
-    return to_bytes(render(shown, replace(camera, blur=scene.blur), scene.near).rgb.permute(1, 2, 0))
+    return render(shown, replace(camera, blur=scene.blur), scene.near).pixels()
 
 
-def score(scene: Scene, photos: list[Photo], gaussians: Gaussians | None = None) -> np.ndarray:
+def score(scene: PanoramaScene, photos: list[Photo], gaussians: Gaussians | None = None) -> np.ndarray:
     """PSNR, its sphere-weighted form, SSIM, and PSNR on the faces of a cube."""
     masks = [np.ones(photo.pixels.shape[:2], bool) if photo.mask is None else photo.mask for photo in photos]
     found = [
@@ -151,7 +153,9 @@ def faces(photo: Photo, side: int) -> list[Photo]:
 def views(case: tyro.conf.OmitArgPrefixes[Case], run: Path) -> None:
     """`run` is the folder of an `ns-train padgs` of this capture, with default options."""
     state = load_state(max(run.glob("nerfstudio_models/*")))["pipeline"]
-    scene = Scene.restored({name.removeprefix("_model."): value for name, value in state.items()}, 0, case.device)
+    scene = PanoramaScene.restored(
+        {name.removeprefix("_model."): value for name, value in state.items()}, 0, case.device
+    )
     with tempfile.TemporaryDirectory() as scratch:
         write_splats(Path(scratch, "baked.ply"), scene.baked)
         baked = Gaussians(read_splats(Path(scratch, "baked.ply")).rows.to(case.device))
@@ -165,7 +169,9 @@ def views(case: tyro.conf.OmitArgPrefixes[Case], run: Path) -> None:
     for degrees in (0, 60, 90) if case.capture == "room" else ():
         tilt = Rotation.from_euler("x", degrees, True).as_matrix()
         cameras = [turned(photo.camera, tilt, photo.camera.lens) for photo in case.test]
-        photos = [Photo(camera, Exposure.blank(camera).with_shapes(room_shapes(), 0).picture()) for camera in cameras]
+        photos = [
+            Photo(camera, TracedImage.blank(camera).with_shapes(room_shapes(), 0).picture()) for camera in cameras
+        ]
         print(f"tilted by {degrees}°: {text(score(scene, photos))}")
 
 

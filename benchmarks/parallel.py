@@ -15,9 +15,9 @@ import numpy as np
 import tyro
 from scoring import picture, score, summary, views
 
-from dataparsers.formats.detect import read_capture
+from dataparsers.reading import read_capture
 from dataparsers.samples import write_rig
-from packuv_ns.core.handover import HANDOVER_FRAMES
+from packuv_ns.core.parallel.blending import BLENDED_FRAMES
 from packuv_ns.core.scene_file import SceneFile
 
 
@@ -32,7 +32,7 @@ def peaks(run: Path) -> list[int]:
 def compare(sequential: Path, parallel: Path, data: Path, /) -> None:
     """A frame's jump is the rendered change from the frame before, less the true change, on the held-out views."""
     test = views(read_capture(data), "test")
-    around = [index for peak in peaks(parallel) for index in range(peak - HANDOVER_FRAMES - 1, peak + 2)]
+    around = [index for peak in peaks(parallel) for index in range(peak - BLENDED_FRAMES - 1, peak + 2)]
     print(f"Segments end at {peaks(parallel)}. Jumps, mean absolute and RMS of 255, at {around}")
     for name, run in {"sequential": sequential, "parallel": parallel}.items():
         with SceneFile(run / "scene.mkv") as scene:

@@ -16,7 +16,7 @@ import tyro
 
 from benchmarks.captures import cost
 from dataparsers.samples import write_rig
-from tests.footage import cut_videos, offset_errors, rotation_errors
+from tests.support.footage import cut_videos, offset_errors, rotation_errors
 
 LONG_CAMERAS, LONG_FRAMES = 88, 30 * 60 * 30
 

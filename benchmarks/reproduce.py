@@ -16,11 +16,11 @@ from typing import Literal
 
 import tyro
 
-from dataparsers.formats.detect import read_capture
-from dataparsers.formats.files import entries
-from dataparsers.formats.layouts import LAYOUTS
-from splatcore.effort import Effort
+from dataparsers.files.paths import entries
+from dataparsers.layouts import LAYOUTS
+from dataparsers.reading import read_capture
 from splatcore.errors import InputError, plain_errors
+from splatcore.train.options import Effort
 
 Name = Literal["n3dv", "360roam", "ricoh360"]
 N3DV_FRAMES = 300

@@ -18,8 +18,8 @@ from benchmarks import clocked, floors, watcher
 from benchmarks.captures import measured
 from benchmarks.scenes import pinhole, random_scene
 from dataparsers.samples import write_rig, write_room
-from splatcore.gaussians import MEANS, Gaussians
-from splatcore.splat_files import write_splats
+from splatcore.io.splat_files import write_splats
+from splatcore.render.gaussians import MEANS, Gaussians
 
 SMALL = "small"
 # Two views are held out, and the first frame is not a later one.

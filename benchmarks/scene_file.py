@@ -11,11 +11,11 @@ from pathlib import Path
 import tyro
 from scoring import score, summary, views
 
-from dataparsers.formats.detect import read_capture
+from dataparsers.reading import read_capture
 from packuv_ns.commands.transcode import transcode
+from packuv_ns.core.format.codecs import CODECS, DEFAULT_CODEC, CodecName
+from packuv_ns.core.format.texels import Texels
 from packuv_ns.core.scene_file import SceneFile
-from packuv_ns.core.video.codecs import CODECS, DEFAULT_CODEC, CodecName
-from packuv_ns.core.video.texels import Texels
 
 ENDS = 10  # frames at each end that are compared for drift
 SEEKS = 6  # at random, besides the frames that lie furthest from a seek point

@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from splatcore.camera import Camera, Lens
-from splatcore.gaussians import LOG_SCALES, LOGIT, MEANS, row_width
-from splatcore.targets import Target
+from splatcore.cameras.camera import Camera
+from splatcore.cameras.lens import Lens
+from splatcore.render.gaussians import LOG_SCALES, LOGIT, MEANS, row_width
+from splatcore.train.targets import Target
 
 SIGMA = 2.0  # pixels, the median size of a random splat
 

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dataparsers.formats.capture import Capture, View
-from splatcore.gaussians import Gaussians
-from splatcore.metrics import Image, moving_region, psnr, to_bytes
-from splatcore.rasterizer import render
+from dataparsers.capture.capture import Capture, View
+from splatcore.cameras.photo import Image
+from splatcore.metrics.change import moving_region
+from splatcore.metrics.image import psnr
+from splatcore.render.gaussians import Gaussians
+from splatcore.render.rasterizer import render
 
 
 def views(capture: Capture, split: str) -> list[View]:
@@ -15,7 +17,7 @@ def views(capture: Capture, split: str) -> list[View]:
 
 
 def picture(gaussians: Gaussians, view: View, near: float) -> Image:
-    return to_bytes(render(gaussians, view.camera, near).rgb.permute(1, 2, 0))
+    return render(gaussians, view.camera, near).pixels()
 
 
 def score(gaussians: Gaussians, near: float, test: Sequence[View], frame: int) -> np.ndarray:

@@ -10,8 +10,8 @@ from nerfstudio.models.splatfacto import SplatfactoModelConfig
 from scipy.spatial.transform import Rotation
 from timing import RATE
 
-from splatcore.camera import Lens
-from splatcore.gaussians import Gaussians
+from splatcore.cameras.lens import Lens
+from splatcore.render.gaussians import Gaussians
 
 # Between refinements, with every SH degree in use and at full resolution.
 STEP = 7_001

@@ -14,9 +14,9 @@ from pytorch_msssim import ssim
 from scenes import noise, panorama, pinhole, random_scene, trained_scene
 from timing import Timer, our_step, stages
 
-from splatcore.gaussians import Gaussians
-from splatcore.table import RowTable
-from splatcore.targets import Target
+from splatcore.render.gaussians import Gaussians
+from splatcore.train.table import RowTable
+from splatcore.train.targets import Target
 
 
 def pytorch_step(optimizer: torch.optim.Adam, target: Target, timed: Timer) -> None:

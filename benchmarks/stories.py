@@ -11,16 +11,17 @@ import numpy as np
 import tyro
 from scoring import picture, views
 
-from dataparsers.formats.detect import read_capture
+from dataparsers.reading import read_capture
 from dataparsers.samples.rig import Story, moving_shapes, write_rig
-from dataparsers.samples.tracer import Exposure
-from packuv_ns.core.clip import Clip
+from dataparsers.samples.tracer import TracedImage
+from packuv_ns.core.fit.clip import Clip
+from packuv_ns.core.fit.sequence import SequenceFit
 from packuv_ns.core.plan import PLANS
+from packuv_ns.core.runtime import Runtime
 from packuv_ns.core.scene_file import SceneFile
-from packuv_ns.core.sequence import SequenceFit
-from splatcore.choice import choose
-from splatcore.effort import Effort
-from splatcore.metrics import psnr
+from splatcore.kernels.choice import choose
+from splatcore.metrics.image import psnr
+from splatcore.train.options import Effort
 
 FRAMES = 12
 BALL, CRATE, LANTERN = range(3)
@@ -35,13 +36,13 @@ def event(story: Story, frame: int) -> list[np.ndarray]:
 def main(
     effort: Effort = "draft", seed: int = 0, only: tuple[Story, ...] = ("enter", "leave", "light", "still")
 ) -> None:
-    device = choose("auto", False, True).activate()
+    device = choose("auto", False, True).ready_device()
     for story in only:
         with tempfile.TemporaryDirectory() as folder:
             write_rig(Path(folder) / "rig", frames=FRAMES, seed=seed, story=story)
             capture, path, cells = read_capture(Path(folder) / "rig"), Path(folder) / "scene.mkv", []
             clip = Clip([view.photo for view in views(capture, "train")], range(FRAMES), capture.fps, None)
-            fit = SequenceFit(clip, PLANS[effort], path, device)
+            fit = SequenceFit(clip, PLANS[effort], path, Runtime(device))
             for _ in fit.steps():
                 pass
             fit.close()
@@ -49,7 +50,7 @@ def main(
                 for gaussians, report in zip(scene, fit.reports, strict=True):
                     scores = []
                     for view in views(capture, "test"):
-                        there = Exposure.blank(view.camera).with_shapes(event(story, report.index), seed).covered()
+                        there = TracedImage.blank(view.camera).with_shapes(event(story, report.index), seed).covered()
                         shown, truth = picture(gaussians, view, scene.near), view.photo(report.index).pixels
                         scores.append([psnr(shown, truth, there), psnr(shown, truth, ~there)])
                     cells.append("{:.1f}/{:.1f}".format(*np.mean(scores, 0)) + "*" * report.keyframe)

@@ -9,24 +9,27 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 import numpy as np
 import torch
 
-from splatcore.gaussians import Gaussians
-from splatcore.projection import Splats, project
-from splatcore.rasterizer import Usage, rasterize
-from splatcore.table import RowTable
-from splatcore.targets import Target
+from splatcore.kernels.backend import BackendName
+from splatcore.render.gaussians import Gaussians
+from splatcore.render.projection import Splats, project
+from splatcore.render.rasterizer import SplatStats, rasterize
+from splatcore.train.table import RowTable
+from splatcore.train.targets import Target
 
 Timer = Callable[[str], AbstractContextManager]
 NEAR = 0.01
 RATE = 1e-6  # So small that the scene stays the one that is being timed.
 
 
-def our_step(table: RowTable, target: Target, timed: Timer = nullcontext) -> None:
+def our_step(
+    table: RowTable, target: Target, timed: Timer = nullcontext, rasterizer: BackendName | None = None
+) -> None:
     rows = table.values.detach().requires_grad_()
     with timed("project"):
         splats = project(Gaussians(rows), target.camera, NEAR)
     footprints = splats.footprints.detach().requires_grad_()
     with timed("bin + blend"):
-        rgb = rasterize(Splats(footprints, splats.tiles), target.camera.lens).rgb
+        rgb = rasterize(Splats(footprints, splats.tiles, rasterizer), target.camera.lens).rgb
     with timed("loss"):
         (by_pixel,) = torch.autograd.grad(target.loss(rgb), rgb)
     with timed("blend backward"):
@@ -34,7 +37,7 @@ def our_step(table: RowTable, target: Target, timed: Timer = nullcontext) -> Non
     with timed("project"):
         (gradient,) = torch.autograd.grad(splats.footprints, rows, by_splat)
     with timed("adam"):
-        table.adam_step(gradient, torch.full((rows.shape[1],), RATE), Usage.of(by_splat).seen)
+        table.adam_step(gradient, torch.full((rows.shape[1],), RATE), SplatStats.of(by_splat).seen)
 
 
 def clock() -> float:

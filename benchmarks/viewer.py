@@ -20,7 +20,7 @@ from nerfstudio.viewer.viewer import VISER_NERFSTUDIO_SCALE_RATIO
 from viser._scene_api import SceneApi
 
 from dataparsers.samples import write_rig
-from tests.browser import chromium, serving, until, viewing
+from tests.support.browser import chromium, serving, until, viewing
 
 WINDOW = (960, 410)  # leaves 640×360 beside the controls
 SECONDS = 6
@@ -56,7 +56,7 @@ def speed(run: Path, /) -> None:
         until(lambda: sent and sent[-1][1][0] == 640)
         print(f"First full picture after {time.perf_counter() - start:.1f} s")
         time.sleep(3)
-        frames, waits = viewer.pipeline.model.reel.frames, []
+        frames, waits = viewer.pipeline.model.source.frames, []
         for share in (0.9, 0.45, 0.99, 0.2, 0.7, 0.1):
             count, start, playback._slider.value = len(sent), time.perf_counter(), frames[int(share * len(frames))]
             waits.append(until(lambda count=count: sent[count:])[0][0] - start)

@@ -15,10 +15,10 @@ from tyro.extras import subcommand_type_from_defaults
 
 from dataparsers.dataset import CameraDataset, CaptureDataset
 from dataparsers.parser import CaptureParser, CaptureParserConfig
-from dataparsers.record import RECORD, Record
+from dataparsers.record import RECORD, CameraRecord
 from splatcore.errors import InputError, plain_errors
-from splatcore.ns.spiral import SpiralStart
-from splatcore.ns.tools import Tool
+from splatcore.ns.compat.commands import Command
+from splatcore.ns.compat.spiral import SpiralStart
 from splatcore.ns.world import CAPTURE_WORLD
 
 
@@ -50,7 +50,7 @@ class CaptureDataManagerConfig(FullImageDatamanagerConfig):
     fps_reset_every: Suppress[int] = 0
 
     def parser(self) -> CaptureParser:
-        """The capture is read once for as long as the options stay the same."""
+        """Return the parser, which reads the capture once for as long as the options stay the same."""
         data = self.data or self.dataparser.data
         wanted = replace(self.dataparser, data=data and data.expanduser().resolve())
         parser: CaptureParser | None = getattr(self, "_parser", None)
@@ -58,8 +58,8 @@ class CaptureDataManagerConfig(FullImageDatamanagerConfig):
             parser = self._parser = wanted.setup()
         return parser
 
-    def record(self) -> Record:
-        return self.parser().record if self.record_path is None else Record.load(self.record_path)
+    def record(self) -> CameraRecord:
+        return self.parser().record if self.record_path is None else CameraRecord.load(self.record_path)
 
     def keep_record(self, run: Path) -> None:
         if self.record_path is None:
@@ -102,11 +102,11 @@ class CaptureDataManager(VanillaDataManager):
         DataManager.__init__(self)
 
     def _datasets(self, train: CameraDataset, test: CameraDataset) -> tuple[Any, Any]:
-        if Tool.DATASET.running():
+        if Command.DATASET.running():
             return CaptureDataset(self, "train"), CaptureDataset(self, "test")
-        if Tool.EXPORT_CAMERAS.running():
+        if Command.EXPORT_CAMERAS.running():
             return CameraDataset(self, "train", CAPTURE_WORLD), CameraDataset(self, "test", CAPTURE_WORLD)
-        if not Tool.INTERPOLATE.running():
+        if not Command.INTERPOLATE.running():
             return train, CaptureDataset(self, "test")
         if len(train) < 2:
             raise InputError("ns-render interpolate needs two training cameras: use spiral or camera-path.")
@@ -122,7 +122,7 @@ class CaptureDataManager(VanillaDataManager):
     @cached_property
     @plain_errors()
     def dataparser(self) -> CaptureParser:
-        """Reads the capture, which only what needs its pictures does."""
+        """The parser. Only what needs the capture's pictures asks for it, so a run opens without its capture."""
         if not (data := self.config.data or self.config.dataparser.data).expanduser().exists():
             raise InputError(
                 f"This needs the run's capture, which is not at {data}. "
@@ -138,7 +138,7 @@ class CaptureDataManager(VanillaDataManager):
         return dataset.cameras[index : index + 1], dataset[index]
 
     def get_train_rays_per_batch(self) -> int:
-        lens = self.train_dataset.kept[0].camera.lens
+        lens = self.train_dataset.recorded[0].camera.lens
         return lens.width * lens.height
 
     def get_datapath(self) -> Path:

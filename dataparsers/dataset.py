@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 import torch
@@ -15,23 +16,36 @@ from nerfstudio.data.datasets.base_dataset import InputDataset
 from nerfstudio.data.scene_box import SceneBox
 
 from splatcore.errors import plain_errors
-from splatcore.metrics import moving_region
+from splatcore.metrics.change import moving_region
 from splatcore.ns.world import ViewerWorld
 
 if TYPE_CHECKING:
-    from dataparsers.datamanager import CaptureDataManager
-    from dataparsers.formats.capture import View
+    from dataparsers.capture.capture import View
+    from dataparsers.parser import CaptureParser
+    from dataparsers.record import CameraRecord
+
+
+class DatasetSource(Protocol):
+    """Where a dataset gets its cameras and pictures."""
+
+    record: CameraRecord
+    frame_in_hand: Callable[[], int]
+    """Gives the frame that is being fitted, or that was rendered last."""
+
+    @property
+    def dataparser(self) -> CaptureParser:
+        """Reads the capture, on first use."""
 
 
 class _Split(InputDataset):
-    def __init__(self, source: CaptureDataManager, split: str, world: ViewerWorld | None = None) -> None:
+    def __init__(self, source: DatasetSource, split: str, world: ViewerWorld | None = None) -> None:
         self.source, self.split, self.world = source, split, world or source.record.world
-        self.kept = source.record.views(split)
+        self.recorded = source.record.views(split)
         self.scene_box = SceneBox(torch.tensor([[-1.0] * 3, [1.0] * 3]))
-        self.metadata = {"world": self.world, "views": self.kept}
+        self.metadata = {"world": self.world, "views": self.recorded}
 
     def __bool__(self) -> bool:
-        return bool(self.kept)
+        return bool(self.recorded)
 
     @cached_property
     def views(self) -> list[View]:
@@ -39,21 +53,21 @@ class _Split(InputDataset):
 
 
 class CameraDataset(_Split):
-    """Its pictures are thumbnails, which is all that the viewer shows."""
+    """Each camera once, with a thumbnail for its picture, which is all that the viewer shows."""
 
     def __len__(self) -> int:
-        return len(self.kept)
+        return len(self.recorded)
 
     @cached_property
     def cameras(self) -> Cameras:
-        return self.world.to_nerfstudio([view.camera for view in self.kept]) if self.kept else ()
+        return self.world.to_nerfstudio([view.camera for view in self.recorded]) if self.recorded else ()
 
     @property
     def image_filenames(self) -> list[Path]:
-        return [Path(f"{view.picture}.png") for view in self.kept]
+        return [Path(f"{view.picture}.png") for view in self.recorded]
 
     def get_data(self, image_idx: int, image_type: str = "float32") -> dict[str, Any]:
-        return {"image_idx": image_idx, "image": self.kept[image_idx].thumbnail_pixels() / 255}
+        return {"image_idx": image_idx, "image": self.recorded[image_idx].thumbnail_pixels() / 255}
 
     @plain_errors()
     def get_image_float32(self, image_idx: int) -> torch.Tensor:
@@ -62,9 +76,9 @@ class CameraDataset(_Split):
 
 
 class CaptureDataset(_Split):
-    """It reads the capture, and decodes a picture, only when asked."""
+    """Every frame of every camera. It reads the capture, and decodes a picture, only when asked."""
 
-    def __init__(self, source: CaptureDataManager, split: str, frames: range | None = None) -> None:
+    def __init__(self, source: DatasetSource, split: str, frames: range | None = None) -> None:
         super().__init__(source, split)
         self._frames = frames
 

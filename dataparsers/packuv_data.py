@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from nerfstudio.plugins.registry_dataparser import DataParserSpecification
 
 from dataparsers.parser import CaptureParser, CaptureParserConfig
-from splatcore.frames import select_frames
+from splatcore.process.frame_range import select_frames
 
 if TYPE_CHECKING:
-    from dataparsers.formats.capture import View
+    from dataparsers.capture.capture import View
 
 
 @dataclass

@@ -16,7 +16,7 @@ class PaDGSDataParserConfig(CaptureParserConfig):
 
 class PaDGSDataParser(CaptureParser):
     def __init__(self, config: PaDGSDataParserConfig) -> None:
-        from dataparsers.formats.footage import check_panoramas
+        from dataparsers.capture.footage import check_panoramas
 
         super().__init__(config)
         check_panoramas(self.capture)

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any
 import torch
 from nerfstudio.data.dataparsers.base_dataparser import DataParser, DataParserConfig, DataparserOutputs
 
-from dataparsers.formats import HoldOut
+from dataparsers.capture import HoldOut
 from splatcore.errors import InputError
 
 if TYPE_CHECKING:
-    from dataparsers.formats.capture import Capture, View
-    from dataparsers.record import Record
+    from dataparsers.capture.capture import Capture, View
+    from dataparsers.record import CameraRecord
 
 MIN_SIDE = 16  # pixels
 
@@ -39,13 +39,15 @@ class CaptureParserConfig(DataParserConfig):
 
 
 class CaptureParser(DataParser):
-    """A split lists each of its views for the first frame, then each for the next."""
+    """A capture as nerfstudio's dataparser. A split lists each of its views for the first frame, then each for the
+    next.
+    """
 
     config: CaptureParserConfig
 
     def __init__(self, config: CaptureParserConfig) -> None:
-        from dataparsers.formats.detect import read_capture
-        from dataparsers.formats.layouts import LOOKED_FOR
+        from dataparsers.layouts import LOOKED_FOR
+        from dataparsers.reading import read_capture
 
         self.config = config
         if config.data is None:
@@ -98,10 +100,10 @@ class CaptureParser(DataParser):
         return any(view.camera.lens.panoramic for view in self.capture.views)
 
     @cached_property
-    def record(self) -> Record:
-        from dataparsers.record import Record
+    def record(self) -> CameraRecord:
+        from dataparsers.record import CameraRecord
 
-        return Record.of(self)
+        return CameraRecord.of(self.capture.views, self.frames, self.picture_name)
 
     def picture_name(self, view: View, frame: int) -> str:
         return view.name

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,22 +15,22 @@ from jaxtyping import UInt8
 from PIL import Image
 from torch import Tensor
 
-from splatcore.camera import Camera, Lens
+from splatcore.cameras.camera import Camera
+from splatcore.cameras.lens import Lens
 from splatcore.errors import InputError
+from splatcore.io.storage import load_state, save_state
 from splatcore.ns.world import ViewerWorld
-from splatcore.storage import load_state, save_state
-from splatcore.threads import in_parallel
+from splatcore.process.threads import in_parallel
 
 if TYPE_CHECKING:
-    from dataparsers.formats.capture import View
-    from dataparsers.parser import CaptureParser
+    from dataparsers.capture.capture import View
 
 RECORD = "cameras.pt"
 THUMBNAIL_PIXELS = 160 * 90
 
 
 @dataclass(frozen=True, eq=False)
-class KeptView:
+class RecordedView:
     name: str
     split: str
     camera: Camera
@@ -46,46 +47,50 @@ class KeptView:
         return {**vars(self), "camera": [lens, self.camera.rotation.tolist(), self.camera.translation.tolist()]}
 
     @staticmethod
-    def restored(state: dict[str, Any]) -> KeptView:
+    def restored(state: dict[str, Any]) -> RecordedView:
         lens, rotation, translation = state.pop("camera")
-        return KeptView(camera=Camera(Lens(*lens), np.array(rotation), np.array(translation)), **state)
+        return RecordedView(camera=Camera(Lens(*lens), np.array(rotation), np.array(translation)), **state)
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
-    kept: list[KeptView]
+class CameraRecord:
+    """The contents of `cameras.pt`: each view's camera and thumbnail, and the frames that the run fits."""
+
+    recorded: list[RecordedView]
     frames: range
 
     @staticmethod
-    def of(parser: CaptureParser) -> Record:
-        def keep(view: View) -> KeptView:
-            pixels, jpeg = view.within(THUMBNAIL_PIXELS).preview(parser.frames[0]), io.BytesIO()
+    def of(views: Sequence[View], frames: range, picture_name: Callable[[View, int], str]) -> CameraRecord:
+        def keep(view: View) -> RecordedView:
+            pixels, jpeg = view.within(THUMBNAIL_PIXELS).preview(frames[0]), io.BytesIO()
             Image.fromarray(pixels).save(jpeg, "JPEG", quality=90)
-            picture = parser.picture_name(view, parser.frames[0])
-            return KeptView(view.name, view.split, view.camera, picture, torch.tensor(np.array(jpeg.getbuffer())))
+            picture = picture_name(view, frames[0])
+            return RecordedView(view.name, view.split, view.camera, picture, torch.tensor(np.array(jpeg.getbuffer())))
 
-        return Record(in_parallel(keep, parser.capture.views), parser.frames)
+        return CameraRecord(in_parallel(keep, views), frames)
 
     @staticmethod
-    def load(path: Path) -> Record:
+    def load(path: Path) -> CameraRecord:
         if not path.exists():
             raise InputError(
                 f"{path} is missing. If the run has moved, give its folder to packuv relink or padgs relink."
             )
         state = load_state(path)
-        return Record([KeptView.restored(view) for view in state["views"]], range(*state["frames"]))
+        return CameraRecord([RecordedView.restored(view) for view in state["views"]], range(*state["frames"]))
 
     def save(self, path: Path) -> None:
-        save_state(path, {"views": [view.state() for view in self.kept], "frames": [self.frames[0], self.frames.stop]})
+        save_state(
+            path, {"views": [view.state() for view in self.recorded], "frames": [self.frames[0], self.frames.stop]}
+        )
 
-    def views(self, split: str) -> list[KeptView]:
-        return [view for view in self.kept if view.split == split]
+    def views(self, split: str) -> list[RecordedView]:
+        return [view for view in self.recorded if view.split == split]
 
     @cached_property
     def world(self) -> ViewerWorld:
         return ViewerWorld.around([view.camera for view in self.views("train")])
 
-    def matches(self, other: Record) -> bool:
+    def matches(self, other: CameraRecord) -> bool:
         """Whether both have the same training cameras, and start at the same frame."""
         ours, theirs = ([view.camera for view in record.views("train")] for record in (self, other))
         return (len(ours), self.frames[0]) == (len(theirs), other.frames[0]) and all(

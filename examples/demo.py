@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from dataparsers.formats.detect import read_capture
+from dataparsers.reading import read_capture
 from dataparsers.samples import write_rig, write_room
-from splatcore.camera import Camera
+from splatcore.cameras.camera import Camera
 from splatcore.ns.world import ViewerWorld
 
 FRAMES, FPS = 96, 24

@@ -1,6 +1,6 @@
 """The `packuv` command."""
 
-from splatcore.cli import dispatch
+from splatcore.process.dispatch import dispatch
 
 COMMANDS: dict[str, tuple[str, str]] = {
     "inspect": ("dataparsers.inspection.command:inspect", "Show how a capture is read, and check it."),

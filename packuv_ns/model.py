@@ -10,16 +10,16 @@ from nerfstudio.cameras.cameras import Cameras
 from torch import Tensor
 from tyro.conf import Suppress
 
-from packuv_ns.moments import FRAME_VARIABLE, chosen_frame, frame_at
+from packuv_ns.frame_time import FRAME_VARIABLE, chosen_frame, frame_at
 from splatcore.errors import InputError
-from splatcore.gaussians import Gaussians
+from splatcore.ns.compat.commands import Command
 from splatcore.ns.model import SplatModel, SplatModelConfig
-from splatcore.ns.tools import Tool
+from splatcore.render.gaussians import Gaussians
 
 if TYPE_CHECKING:
-    from packuv_ns.core.scene import Scene
+    from packuv_ns.core.fit.scene.scene import VideoScene
     from packuv_ns.core.scene_file import SceneFile
-    from packuv_ns.viewer.reel import Reel
+    from packuv_ns.viewer.frame_source import FrameSource
 
 
 @dataclass
@@ -32,29 +32,25 @@ class PackUVModelConfig(SplatModelConfig):
 
 class PackUVModel(SplatModel):
     config: PackUVModelConfig
-    reel: Reel
+    source: FrameSource
 
     def populate_modules(self) -> None:
-        from packuv_ns.panel import PackUVPanel
+        from packuv_ns.viewer.panel import PackUVPanel
 
         super().populate_modules()
         self.panel = PackUVPanel(self)
-        self.live: Scene | None = None
+        self.live: VideoScene | None = None
 
     def near_plane(self) -> float:
         return (self.live or self._file).near
 
-    def save_state(self) -> dict[str, Tensor]:
-        """Nothing: the scene is in its own file."""
-        return {}
-
     def load_state(self, state: dict[str, Tensor]) -> None:
         from packuv_ns.core.scene_file import SceneFile
-        from packuv_ns.viewer.reel import FileReel
+        from packuv_ns.viewer.frame_source import FileFrames
 
         self._file: SceneFile = SceneFile(self.config.scene_path, self.device)
-        self.live, self.reel = None, FileReel(self._file)
-        self._frames = self.reel.frames
+        self.live, self.source = None, FileFrames(self._file)
+        self._frames = self.source.frames
         if not self._frames:
             raise InputError(f"{self._file.path} has no frames: training stopped before it finished the first.")
         self._chosen, self._announced = chosen_frame(self._frames), False
@@ -66,14 +62,14 @@ class PackUVModel(SplatModel):
         if frame not in frames:
             raise InputError(f"{self._file.path} has no frame {frame}: it holds {frames[0]} to {frames[-1]}.")
         self.frame = frame
-        return self.reel.moment(frame).gaussians
+        return self.source.shown(frame).gaussians
 
     def _frame_of(self, camera: Cameras | None) -> int:
         """A dataset's camera names its frame, and others may have a time."""
         if camera is not None and camera.times is not None:
             named = (camera.metadata or {}).get("frame")
             return frame_at(camera.times.item(), self._frames) if named is None else int(named.item())
-        if not self._announced and (camera is not None or Tool.EXPORT_SPLAT.running()):
+        if not self._announced and (camera is not None or Command.EXPORT_SPLAT.running()):
             first, last, self._announced = self._frames[0], self._frames[-1], True
             print(
                 f"No time is given, so this is frame {self._chosen}. {FRAME_VARIABLE} chooses from {first} to {last}."

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from packuv_ns.core.plan import FlowName, Labels
-from packuv_ns.core.video.codecs import DEFAULT_CODEC, CodecName
+from packuv_ns.core.format.codecs import DEFAULT_CODEC, CodecName
+from packuv_ns.core.plan import FlowName, Labels, VideoWeights
+from splatcore.train.options import RateScales
 
 
 @dataclass
-class FitOptions:
+class FitOptions(RateScales, VideoWeights):
     first_frame_steps: int | None = None
     """Steps for the first frame, in place of the number that --effort gives."""
     frame_steps: int | None = None

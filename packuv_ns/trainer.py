@@ -9,16 +9,18 @@ import torch
 from nerfstudio.configs.base_config import LocalWriterConfig, LoggingConfig
 from tyro.conf import Suppress
 
-from packuv_ns.core.plan import PLANS, Plan
+from packuv_ns.core.format import SCENE
+from packuv_ns.core.plan import PLANS, VideoPlan, VideoWeights
+from packuv_ns.frame_log import FrameLog
 from packuv_ns.options import FitOptions
-from packuv_ns.progress import Progress
-from splatcore.ns.config import SplatTrainerConfig, require_steps
-from splatcore.ns.trainer import Fit, SplatTrainer
+from splatcore.kernels.choice import Choice
+from splatcore.ns.config import SplatTrainerConfig
+from splatcore.ns.trainer import SplatTrainer
+from splatcore.train.options import RateScales, require_steps
 
 if TYPE_CHECKING:
-    from packuv_ns.core.clip import Clip
-
-SCENE = "scene.mkv"
+    from packuv_ns.core.fit.clip import Clip
+    from packuv_ns.core.fit.sequence import SequenceFit
 
 
 def _logging() -> LoggingConfig:
@@ -34,7 +36,7 @@ class PackUVTrainerConfig(FitOptions, SplatTrainerConfig):
     logging: LoggingConfig = field(default_factory=_logging)
     max_num_iterations: Suppress[int] = 1  # Follows from the clip's length.
 
-    def plan(self) -> Plan:
+    def plan(self) -> VideoPlan:
         plan = PLANS[self.effort or "draft"]
         return replace(
             plan,
@@ -44,11 +46,13 @@ class PackUVTrainerConfig(FitOptions, SplatTrainerConfig):
             seed=self.machine.seed,
             flow="raft" if self.raft_weights else self.flow,
             raft_weights=str(self.raft_weights) if self.raft_weights else None,
+            weights=VideoWeights.of(self),
+            lr_scales=RateScales.of(self),
             **{name: getattr(self, name) for name in ("keyframes", "labels", "uv_fitting", "lpo")},
         )
 
     def prepare(self) -> None:
-        from packuv_ns.core.flow import estimator
+        from packuv_ns.core.motion.flow import estimator
 
         self.raft_weights = self.raft_weights and self.raft_weights.expanduser().resolve()
         estimator(self.plan(), torch.device("cpu"))  # Bad weights are refused before anything is written.
@@ -56,29 +60,32 @@ class PackUVTrainerConfig(FitOptions, SplatTrainerConfig):
         self.pipeline.model.scene_path = self.get_base_dir() / SCENE
 
     def clip(self) -> Clip:
-        from packuv_ns.core.clip import Clip
+        from packuv_ns.core.fit.clip import Clip
 
         parser = self.pipeline.datamanager.parser()
         cameras = [view.photo for view in parser.views("train")]
         return Clip(cameras, parser.frames, parser.capture.fps, parser.capture.points)
+
+    def start_fit(self, state: dict[str, Any] | None, choice: Choice, **callbacks: Any) -> SequenceFit:
+        from packuv_ns.core.fit.sequence import SequenceFit
+        from packuv_ns.core.runtime import Runtime
+
+        resume = None if state is None else (state, (self.load_dir or self.get_base_dir()) / SCENE)
+        runtime = Runtime(choice.ready_device(), choice.name, **callbacks)
+        return SequenceFit(self.clip(), self.plan(), self.pipeline.model.scene_path, runtime, self.codec, resume)
 
 
 class PackUVTrainer(SplatTrainer):
     config: PackUVTrainerConfig
     SPARE_STEPS = 1
 
-    def start_fit(self, state: dict[str, Any] | None) -> Fit:
-        from packuv_ns.core.sequence import SequenceFit
-        from packuv_ns.viewer.reel import LiveReel
+    def show(self, fit: SequenceFit) -> None:
+        from packuv_ns.viewer.frame_source import LiveFrames
 
-        datamanager, model, plan = self.pipeline.datamanager, self.pipeline.model, self.config.plan()
-        clip, source = self.config.clip(), (self.config.load_dir or self.base_dir) / SCENE
-        resume = None if state is None else (state, source)
-        fit = SequenceFit(clip, plan, model.config.scene_path, model.device, self.config.codec, resume)
-        datamanager.frame_in_hand = lambda: clip.frames[min(len(fit.reports), len(clip.frames) - 1)]
-        model.live, self._progress = fit.scene, Progress(plan, len(clip.frames), fit.reports)
-        model.reel = LiveReel(fit, model.config.scene_path)
-        return fit
+        model, frames = self.pipeline.model, fit.clip.frames
+        self.pipeline.datamanager.frame_in_hand = lambda: frames[min(len(fit.reports), len(frames) - 1)]
+        model.live, model.source = fit.scene, LiveFrames(fit, model.config.scene_path)
+        self._progress = FrameLog(fit.plan, len(frames), fit.reports)
 
     def train_iteration(self, step: int) -> tuple[torch.Tensor, dict[str, Any], dict[str, Any]]:
         result = super().train_iteration(step)

@@ -1,12 +1,12 @@
 """The `padgs` command."""
 
-from splatcore.cli import dispatch
+from splatcore.process.dispatch import dispatch
 
 COMMANDS: dict[str, tuple[str, str]] = {
     "inspect": ("dataparsers.inspection.command:inspect_panoramas", "Show how a capture is read, and check it."),
     "prepare": ("dataparsers.prepare.panoramas:prepare_panoramas", "Make a capture from 360° photos or a video."),
-    "export": ("padgs_ns.commands:export", "Write a run's baked Gaussians as PLY, compressed PLY or SPZ."),
-    "eval": ("padgs_ns.commands:evaluate", "Score a run or its baked Gaussians, with LPIPS on request."),
+    "export": ("padgs_ns.commands.export:export", "Write a run's baked Gaussians as PLY, compressed PLY or SPZ."),
+    "eval": ("padgs_ns.commands.evaluate:evaluate", "Score a run or its baked Gaussians, with LPIPS on request."),
     "relink": ("splatcore.ns.relink:relink", "Make a moved or copied run work again."),
 }
 

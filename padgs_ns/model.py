@@ -11,15 +11,15 @@ from nerfstudio.cameras.cameras import Cameras
 from torch import Tensor
 from tyro.conf import Suppress
 
-from splatcore.camera import Camera
-from splatcore.gaussians import Gaussians
-from splatcore.metrics import Image, Mask, to_bytes
+from splatcore.cameras.camera import Camera
+from splatcore.cameras.photo import Image, Mask, Photo
+from splatcore.ns.compat.commands import Command
 from splatcore.ns.model import SplatModel, SplatModelConfig
-from splatcore.ns.tools import Tool
-from splatcore.photo import Photo
+from splatcore.render.gaussians import Gaussians
+from splatcore.render.picture import to_bytes
 
 if TYPE_CHECKING:
-    from padgs_ns.core.scene import Scene
+    from padgs_ns.core.model.scene import PanoramaScene
 
 
 @dataclass
@@ -36,10 +36,10 @@ class PaDGSModelConfig(SplatModelConfig):
 
 class PaDGSModel(SplatModel):
     config: PaDGSModelConfig
-    scene: Scene
+    scene: PanoramaScene
 
     def populate_modules(self) -> None:
-        from padgs_ns.panel import PaDGSPanel
+        from padgs_ns.viewer.panel import PaDGSPanel
 
         super().populate_modules()
         self.panel, self.fitting = PaDGSPanel(self), False
@@ -55,7 +55,7 @@ class PaDGSModel(SplatModel):
         if camera is not None:
             return self.seen_by(self.camera_of(camera), self.config.baked)
         # The viewer asks too, as it opens, and is not to wait for baking.
-        if self.scene.baked is not None or Tool.EXPORT_SPLAT.running():
+        if self.scene.baked is not None or Command.EXPORT_SPLAT.running():
             return self.baked()
         return self.scene.gaussians(self._training_cameras()[0])
 
@@ -67,7 +67,7 @@ class PaDGSModel(SplatModel):
 
     def baked(self) -> Gaussians:
         """A run that has none gets the mean of its decodings, which does not change with the view."""
-        from padgs_ns.core.baking import averaged
+        from padgs_ns.core.fit.baking import averaged
 
         scene = self.scene
         if scene.baked is None:
@@ -79,21 +79,18 @@ class PaDGSModel(SplatModel):
     def _training_cameras(self) -> list[Camera]:
         return [replace(view.camera, blur=self.scene.blur) for view in self.kwargs["metadata"]["views"]]
 
-    def save_state(self) -> dict[str, Tensor]:
-        return self.scene.state()
-
     def load_state(self, state: dict[str, Tensor]) -> None:
-        from padgs_ns.core.plain_learner import SH_DEGREE
-        from padgs_ns.core.scene import Scene
+        from padgs_ns.core.fit.plain_learner import SH_DEGREE
+        from padgs_ns.core.model.scene import PanoramaScene
 
-        self.scene = Scene.restored(state, self.config.tau or 0, self.device)
+        self.scene = PanoramaScene.restored(state, self.config.tau or 0, self.device)
         self.config.sh_degree = SH_DEGREE
 
     def get_image_metrics_and_images(
         self, outputs: dict[str, Tensor], batch: dict[str, Any]
     ) -> tuple[dict[str, float], dict[str, Tensor]]:
+        from padgs_ns.core.init.tripod import without_tripod
         from padgs_ns.core.scores import scores
-        from padgs_ns.core.tripod import without_tripod
 
         rendered, camera = to_bytes(outputs["rgb"]), batch["camera"]
         photo = without_tripod(Photo(camera, to_bytes(batch["image"]), batch["mask"][..., 0].numpy()), self.scene.clear)

@@ -3,17 +3,28 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from padgs_ns.core.modulation import TAU
-from padgs_ns.core.plan import FINE_BLUR, MAX_ANCHORS, MIN_ANCHORS, Plan, steps_for
+from padgs_ns.core.model.modulation import TAU
+from padgs_ns.core.plan import (
+    FINE_BLUR,
+    MAX_ANCHORS,
+    MIN_ANCHORS,
+    PanoramaPlan,
+    PanoramaRateScales,
+    PanoramaWeights,
+    steps_for,
+)
 from padgs_ns.core.scores import ROAM_ROWS
-from splatcore.constants import BLUR
 from splatcore.errors import InputError
-from splatcore.ns.config import SplatTrainerConfig, require_steps
-from splatcore.ns.trainer import Fit, SplatTrainer
+from splatcore.kernels.choice import Choice
+from splatcore.kernels.constants import BLUR
+from splatcore.ns.config import SplatTrainerConfig
+from splatcore.ns.trainer import SplatTrainer
+from splatcore.train.fit import Fit
+from splatcore.train.options import require_steps
 
 
 @dataclass
-class PaDGSTrainerConfig(SplatTrainerConfig):
+class PaDGSTrainerConfig(PanoramaRateScales, PanoramaWeights, SplatTrainerConfig):
     _target: type = field(default_factory=lambda: PaDGSTrainer)
     max_num_iterations: int | None = None
     """Steps to take before baking, in place of the number that --effort gives."""
@@ -34,7 +45,7 @@ class PaDGSTrainerConfig(SplatTrainerConfig):
     restraints: bool | None = None
     """Keep Gaussians few and narrow, so that pinhole views have no fog. On, except with --effort paper."""
 
-    def plan(self) -> Plan:
+    def plan(self) -> PanoramaPlan:
         paper, tau = self.effort == "paper", self.pipeline.model.tau
 
         def ours(switch: bool | None) -> bool:
@@ -49,7 +60,7 @@ class PaDGSTrainerConfig(SplatTrainerConfig):
         if self.max_anchors < MIN_ANCHORS:
             raise InputError(f"--max-anchors must be at least {MIN_ANCHORS}, not {self.max_anchors}.")
         photos = len(self.pipeline.datamanager.parser().views("train"))
-        return Plan(
+        return PanoramaPlan(
             require_steps("--max-num-iterations", self.max_num_iterations, steps_for(self.effort or "draft", photos)),
             tau,
             self.machine.seed,
@@ -57,6 +68,8 @@ class PaDGSTrainerConfig(SplatTrainerConfig):
             find_tripod=ours(self.find_tripod),
             restraints=ours(self.restraints),
             blur=FINE_BLUR if ours(self.fine_filter) else BLUR,
+            weights=PanoramaWeights.of(self),
+            lr_scales=PanoramaRateScales.of(self),
             **{name: getattr(self, name) for name in ("dagd", "weight_map", "refine_poses", "max_anchors")},
         )
 
@@ -67,15 +80,16 @@ class PaDGSTrainerConfig(SplatTrainerConfig):
         if plan.paper and self.pipeline.datamanager.parser().capture.layout == "360roam":
             model.scored_rows = ROAM_ROWS
 
+    def start_fit(self, state: dict[str, Any] | None, choice: Choice, **callbacks: Any) -> Fit:
+        from padgs_ns.core.fit.loop import PanoramaFit
+
+        parser = self.pipeline.datamanager.parser()
+        photos = [view.photo for view in parser.views("train")]
+        return PanoramaFit(photos, parser.capture.points, self.plan(), choice.ready_device(), state, **callbacks)
+
 
 class PaDGSTrainer(SplatTrainer):
     config: PaDGSTrainerConfig
 
-    def start_fit(self, state: dict[str, Any] | None) -> Fit:
-        from padgs_ns.core.fit import PanoramaFit
-
-        parser = self.pipeline.datamanager.dataparser
-        photos = [view.photo for view in parser.views("train")]
-        fit = PanoramaFit(photos, parser.capture.points, self.config.plan(), self.pipeline.device, state)
+    def show(self, fit: Any) -> None:
         self.pipeline.model.scene, self.pipeline.model.fitting = fit.scene, True
-        return fit

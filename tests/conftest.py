@@ -12,8 +12,8 @@ if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # Read when Triton is imported.
 
 from dataparsers.samples import write_rig, write_room
-from splatcore.backend import ACTIVE
-from tests.commands import train
+from tests.support.backends import serve
+from tests.support.commands import train
 
 
 @pytest.fixture(params=["numba", pytest.param("triton", marks=pytest.mark.triton)])
@@ -22,7 +22,7 @@ def device(request, monkeypatch):
     if request.param == "triton":
         pytest.importorskip("triton")
     kind = "cuda" if request.param != "numba" and torch.cuda.is_available() else "cpu"
-    monkeypatch.setitem(ACTIVE, kind, request.param)
+    serve(monkeypatch, kind, request.param)
     return torch.device(kind)
 
 

@@ -4,12 +4,11 @@ import shutil
 import subprocess
 import sys
 import venv
-from pathlib import Path
 
 import av
 import pytest
 
-CHECKOUT = Path(__file__).parents[1]
+from tests.support import CHECKOUT
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -24,9 +24,9 @@ from packaging.version import Version
 from uv import find_uv_bin
 from websockets.sync.client import connect
 
-from tests.commands import spawn
+from tests.support import CHECKOUT
+from tests.support.commands import spawn
 
-CHECKOUT = Path(__file__).parents[1]
 UNBUFFERED = {"PYTHONUNBUFFERED": "1"}
 
 
@@ -58,11 +58,11 @@ def test_a_wheel_runs_both_methods_elsewhere_with_no_compiler_and_the_other_open
     subprocess.run([find_uv_bin(), "pip", "install", "--no-deps", "--offline", "--python", python, wheel], check=True)
     (site / "libraries.pth").write_text(f"{Path(sys.prefix, 'other-opencv')}\n{sysconfig.get_path('purelib')}\n")
     # All kernels are compiled in one way, so only Adam's need be compiled again.
-    (cache := site / "splatcore/cpu/__pycache__").mkdir(exist_ok=True)
-    for entry in CHECKOUT.glob("splatcore/cpu/__pycache__/*.nb[ic]"):
+    (cache := site / "splatcore/kernels/cpu/__pycache__").mkdir(exist_ok=True)
+    for entry in CHECKOUT.glob("splatcore/kernels/cpu/__pycache__/*.nb[ic]"):
         if not entry.name.startswith("adam."):
             shutil.copy(entry, cache)
-    for source in CHECKOUT.glob("splatcore/cpu/*.py"):  # Numba checks each entry against its source's time.
+    for source in CHECKOUT.glob("splatcore/kernels/cpu/*.py"):  # Numba checks each entry against its source's time.
         shutil.copystat(source, site / source.relative_to(CHECKOUT))
 
     def run(*arguments):
@@ -115,7 +115,7 @@ def test_a_fit_loads_no_compiler_and_triton_reports_no_leak(room, tmp_path):
     program = (
         "import sys; from nerfstudio.scripts.train import entrypoint; entrypoint()\n"
         "assert not {'triton', 'torch._dynamo', 'torchvision', 'tensorboard', 'matplotlib'} & sys.modules.keys()\n"
-        "import triton.language, splatcore.collector; splatcore.collector.spare_loaded_objects()"
+        "import triton.language, splatcore.process.collector; splatcore.process.collector.spare_loaded_objects()"
     )
     line = [sys.executable, "-c", program, "padgs", "--data", room, "--max-num-iterations", "3"]
     result = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)

@@ -8,25 +8,28 @@ from itertools import islice
 import pytest
 import torch
 
-from dataparsers.formats.detect import read_capture
-from packuv_ns.core import clip
-from packuv_ns.core.plan import Plan as VideoPlan
+from dataparsers.reading import read_capture
+from packuv_ns.core.fit import clip
+from packuv_ns.core.fit.sequence import SequenceFit
+from packuv_ns.core.plan import VideoPlan
+from packuv_ns.core.runtime import Runtime
 from packuv_ns.core.scene_file import SceneFile
-from packuv_ns.core.sequence import SequenceFit
-from padgs_ns.core.fit import PanoramaFit
-from padgs_ns.core.plan import Plan as PanoramaPlan
-from splatcore import backend, threads
-from splatcore.cpu.backend import BACKEND as NUMBA
-from tests.remote import REMOTE, Rules, on_remote, remote_backend
-from tests.scenes import CPU
+from padgs_ns.core.fit.loop import PanoramaFit
+from padgs_ns.core.plan import PanoramaPlan
+from splatcore.kernels import devices
+from splatcore.kernels.cpu.backend import BACKEND as NUMBA
+from splatcore.process import threads
+from tests.support.backends import serve
+from tests.support.remote_device import REMOTE, Rules, on_remote, remote_backend
+from tests.support.scenes import CPU
 
 
 @pytest.fixture
 def rules(monkeypatch):
     """The Numba kernels, serving the stand-in device."""
-    load, stand_in = backend._load, remote_backend(NUMBA)
-    monkeypatch.setitem(backend.ACTIVE, REMOTE.type, "stand-in")
-    monkeypatch.setattr(backend, "_load", lambda name: stand_in if name == "stand-in" else load(name))
+    load, stand_in = devices.load, remote_backend(NUMBA)
+    serve(monkeypatch, REMOTE.type, "stand-in")
+    monkeypatch.setattr(devices, "load", lambda name: stand_in if name == "stand-in" else load(name))
     monkeypatch.setattr(
         sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused", lambda *arguments, **options: None
     )
@@ -39,7 +42,7 @@ def rules(monkeypatch):
 def video_fit(rig, path, device, downscale=2):
     views = read_capture(rig, downscale).views[:6]
     frames = clip.Clip([view.photo for view in views], range(3, 6), 30, None)
-    return SequenceFit(frames, VideoPlan(60, 20), path, device)
+    return SequenceFit(frames, VideoPlan(60, 20), path, Runtime(device))
 
 
 def panorama_fit(room, path, device, downscale=4):
@@ -61,7 +64,7 @@ def test_the_stand_in_is_as_strict_as_a_gpu(rules):
 
 
 @both_methods
-def test_a_whole_fit_follows_the_device(start, capture, rules, request, tmp_path):
+def test_a_whole_fit_follows_the_device(start, capture, rules, request, tmp_path, monkeypatch):
     def losses(device):
         fit = start(request.getfixturevalue(capture), tmp_path / f"{device}.mkv", device)
         found = list(fit.steps())
@@ -69,6 +72,7 @@ def test_a_whole_fit_follows_the_device(start, capture, rules, request, tmp_path
         assert {loss.device for loss in found} == {device}
         return torch.stack(found).cpu()
 
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)  # Its rounding differs, and grows.
     expected = losses(CPU)
     with rules:
         torch.testing.assert_close(losses(REMOTE), expected, rtol=0.05, atol=0)
@@ -96,7 +100,7 @@ def test_a_triton_step_waits_once(rig, rules, tmp_path, monkeypatch):
     with rules:
         steps = video_fit(rig, tmp_path / "scene.mkv", REMOTE, 6).steps()
         next(steps)
-        monkeypatch.setitem(backend.ACTIVE, REMOTE.type, "triton")
+        serve(monkeypatch, REMOTE.type, "triton")
         rules.waits.clear()
         loss = next(steps)
         assert rules.waits == ["_local_scalar_dense"]

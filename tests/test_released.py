@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from packuv_ns.core.scene_file import SceneFile
-from splatcore.metrics import psnr
-from tests.commands import call, evaluate
-from tests.releases import load_pictures, pictures_of, run_folder
+from splatcore.metrics.image import psnr
+from tests.support.commands import call, evaluate
+from tests.support.releases import load_pictures, pictures_of, run_folder
 
 RELEASED = Path(__file__).parent / "released"
 RECORDED = RELEASED / "3cfc1f7"

@@ -3,10 +3,10 @@
 import tomllib
 from pathlib import Path
 
-from dataparsers.formats.calibration import Calibration, matrix_lens, named_view, turned_and_shifted
-from dataparsers.formats.distortion import Distortion
-from dataparsers.formats.files import read_text
-from dataparsers.formats.matching import match_cameras
+from dataparsers.capture.calibration import Calibration, matrix_lens, named_view, turned_and_shifted
+from dataparsers.capture.distortion import Distortion
+from dataparsers.files.matching import match_cameras
+from dataparsers.files.paths import read_text
 
 
 def read(root: Path, marker: Path) -> Calibration:

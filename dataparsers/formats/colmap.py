@@ -5,16 +5,16 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dataparsers.formats.calibration import Calibration, camera_from_world
-from dataparsers.formats.capture import View
+from dataparsers.capture.calibration import Calibration, camera_from_world
+from dataparsers.capture.capture import View
+from dataparsers.capture.distortion import Distortion
+from dataparsers.capture.points import byte_coloured_points
+from dataparsers.files.matching import find_media
+from dataparsers.files.paths import reading, view_names
 from dataparsers.formats.colmap_model import load_model
-from dataparsers.formats.distortion import Distortion
-from dataparsers.formats.files import reading, view_names
-from dataparsers.formats.matching import find_media
-from dataparsers.formats.media import open_media
-from dataparsers.formats.points import byte_coloured_points
-from splatcore.camera import Lens
-from splatcore.photo import Points
+from dataparsers.media.source import open_media
+from splatcore.cameras.lens import Lens
+from splatcore.cameras.photo import Points
 
 if TYPE_CHECKING:
     import pycolmap
@@ -43,7 +43,7 @@ def read(root: Path, marker: Path, *, panoramic: bool = False) -> Calibration:
 
 
 def read_ricoh360(root: Path, marker: Path) -> Calibration:
-    """Its model calls the panoramas' camera a pinhole."""
+    """Read Ricoh360's COLMAP model, which calls the panoramas' camera a pinhole."""
     return read(root, marker, panoramic=True)
 
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dataparsers.formats.files import read_text
-from dataparsers.formats.limits import MAX_MODEL_BYTES, check_bytes
+from dataparsers.files.limits import MAX_MODEL_BYTES, check_bytes
+from dataparsers.files.paths import read_text
 
 if TYPE_CHECKING:
     import pycolmap

@@ -9,13 +9,13 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from dataparsers.formats.calibration import Calibration, camera_from_world, matrix_lens
-from dataparsers.formats.capture import Split, View
-from dataparsers.formats.files import locate, read_json, reading
-from dataparsers.formats.images import ImageSequence
-from dataparsers.formats.limits import MAX_MODEL_BYTES, check_bytes, check_cameras
-from dataparsers.formats.points import finite_points
-from splatcore.photo import Points
+from dataparsers.capture.calibration import Calibration, camera_from_world, matrix_lens
+from dataparsers.capture.capture import Split, View
+from dataparsers.capture.points import finite_points
+from dataparsers.files.limits import MAX_MODEL_BYTES, check_bytes, check_cameras
+from dataparsers.files.paths import locate, read_json, reading
+from dataparsers.media.images import ImageSequence
+from splatcore.cameras.photo import Points
 
 
 def read(root: Path, marker: Path) -> Calibration:

@@ -5,11 +5,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from dataparsers.formats.calibration import Calibration, matrix_lens, named_view, turned_and_shifted
-from dataparsers.formats.distortion import Distortion
-from dataparsers.formats.files import read_text, reading
-from dataparsers.formats.matching import listing, match_cameras
-from dataparsers.formats.media import open_media
+from dataparsers.capture.calibration import Calibration, matrix_lens, named_view, turned_and_shifted
+from dataparsers.capture.distortion import Distortion
+from dataparsers.files.matching import listing, match_cameras
+from dataparsers.files.paths import read_text, reading
+from dataparsers.media.source import open_media
 from splatcore.errors import InputError
 
 

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from dataparsers.formats.calibration import Calibration, named_view, turned_about
-from dataparsers.formats.distortion import Distortion
-from dataparsers.formats.files import read_json
-from dataparsers.formats.matching import match_cameras
-from splatcore.camera import Lens
+from dataparsers.capture.calibration import Calibration, named_view, turned_about
+from dataparsers.capture.distortion import Distortion
+from dataparsers.files.matching import match_cameras
+from dataparsers.files.paths import read_json
+from splatcore.cameras.lens import Lens
 
 
 def read(root: Path, marker: Path) -> Calibration:

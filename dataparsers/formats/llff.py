@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from dataparsers.formats.calibration import Calibration, camera_to_world
-from dataparsers.formats.capture import View
-from dataparsers.formats.files import read_array, view_names
-from dataparsers.formats.limits import check_cameras
-from dataparsers.formats.matching import list_media, listing, nothing_found
-from dataparsers.formats.media import open_media
-from splatcore.camera import Lens
+from dataparsers.capture.calibration import Calibration, camera_to_world
+from dataparsers.capture.capture import View
+from dataparsers.files.limits import check_cameras
+from dataparsers.files.matching import list_media, listing, nothing_found
+from dataparsers.files.paths import read_array, view_names
+from dataparsers.media.source import open_media
+from splatcore.cameras.lens import Lens
 
 
 def read(root: Path, marker: Path) -> Calibration:

@@ -6,12 +6,12 @@ from xml.etree.ElementTree import Element, ParseError
 
 import numpy as np
 
-from dataparsers.formats.calibration import Calibration, camera_to_world, rigid_pose, still_views
-from dataparsers.formats.distortion import Distortion
-from dataparsers.formats.files import entries
-from dataparsers.formats.matching import without_pose
-from dataparsers.formats.points import first_ply
-from splatcore.camera import Lens
+from dataparsers.capture.calibration import Calibration, camera_to_world, rigid_pose, still_views
+from dataparsers.capture.distortion import Distortion
+from dataparsers.capture.points import first_ply
+from dataparsers.files.matching import without_pose
+from dataparsers.files.paths import entries
+from splatcore.cameras.lens import Lens
 
 
 def read(root: Path, marker: Path) -> Calibration:

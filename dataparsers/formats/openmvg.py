@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from dataparsers.formats.calibration import Calibration, turned_about
-from dataparsers.formats.capture import Split, View
-from dataparsers.formats.distortion import Distortion
-from dataparsers.formats.files import forward_slashes, read_json, reading, view_names
-from dataparsers.formats.matching import find_images, without_pose
-from dataparsers.formats.media import open_media
-from dataparsers.formats.points import GREY, finite_points, first_ply
-from splatcore.camera import Camera, Lens
-from splatcore.photo import Points
+from dataparsers.capture.calibration import Calibration, turned_about
+from dataparsers.capture.capture import Split, View
+from dataparsers.capture.distortion import Distortion
+from dataparsers.capture.points import GREY, finite_points, first_ply
+from dataparsers.files.matching import find_images, without_pose
+from dataparsers.files.paths import forward_slashes, read_json, reading, view_names
+from dataparsers.media.source import open_media
+from splatcore.cameras.camera import Camera
+from splatcore.cameras.lens import Lens
+from splatcore.cameras.photo import Points
 
 MARKERS = (
     "data_views.json",
@@ -31,7 +32,7 @@ DISTORTIONS = {
     "disto_t2": ("k1", "k2", "k3", "p1", "p2"),
     "fisheye": ("k1", "k2", "k3", "k4"),
 }
-Record = dict[str, Any]
+Entry = dict[str, Any]
 
 
 def read(root: Path, marker: Path) -> Calibration:
@@ -51,7 +52,7 @@ def read(root: Path, marker: Path) -> Calibration:
     return Calibration(marker, views, read_points(root, marker, content), without_pose(unposed))
 
 
-def read_shots(content: Record, split: Split) -> tuple[list[tuple[str, Camera, Distortion | None, Split]], list[str]]:
+def read_shots(content: Entry, split: Split) -> tuple[list[tuple[str, Camera, Distortion | None, Split]], list[str]]:
     """The files that have a pose, with their cameras, and those that have none."""
     poses = {item["key"]: item["value"] for item in content["extrinsics"]}
     lenses = {item["key"]: item["value"]["ptr_wrapper"]["data"] for item in content.get("intrinsics") or ()}
@@ -67,8 +68,8 @@ def read_shots(content: Record, split: Split) -> tuple[list[tuple[str, Camera, D
     return shots, unposed
 
 
-def read_lens(record: Record, width: int, height: int) -> tuple[Lens, Distortion | None]:
-    """Only the first intrinsic of each model carries the model's name, so its keys must tell."""
+def read_lens(record: Entry, width: int, height: int) -> tuple[Lens, Distortion | None]:
+    """Read an intrinsic, telling its model by its keys. Only the first of each model carries the model's name."""
     while "value0" in record:
         record = {key: value for key, value in record.items() if key != "value0"} | record["value0"]
     if "focal_length" not in record:
@@ -79,7 +80,7 @@ def read_lens(record: Record, width: int, height: int) -> tuple[Lens, Distortion
     return lens, Distortion.named(values, fisheye="fisheye" in record)
 
 
-def read_points(root: Path, marker: Path, content: Record) -> Points | None:
+def read_points(root: Path, marker: Path, content: Entry) -> Points | None:
     if cloud := first_ply(folder / name for folder in (marker.parent, root) for name in CLOUDS):
         # OpenMVG marks the camera centres with pure green points.
         surface = (cloud.colours != (0, 1, 0)).any(1)

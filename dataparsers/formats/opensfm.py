@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from dataparsers.formats.calibration import Calibration, still_views, turned_and_shifted
-from dataparsers.formats.distortion import Distortion
-from dataparsers.formats.files import read_json
-from dataparsers.formats.matching import listing
-from dataparsers.formats.points import byte_coloured_points
-from splatcore.camera import Lens
+from dataparsers.capture.calibration import Calibration, still_views, turned_and_shifted
+from dataparsers.capture.distortion import Distortion
+from dataparsers.capture.points import byte_coloured_points
+from dataparsers.files.matching import listing
+from dataparsers.files.paths import read_json
+from splatcore.cameras.lens import Lens
 
 MARKERS = ("reconstruction.json", "opensfm/reconstruction.json", "reconstruction.meshed.json")
 PINHOLE_MODELS = ("perspective", "brown", "radial", "simple_radial")

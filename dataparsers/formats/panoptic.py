@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from dataparsers.formats.calibration import Calibration, matrix_lens, named_view, turned_and_shifted
-from dataparsers.formats.distortion import Distortion
-from dataparsers.formats.files import read_json
-from dataparsers.formats.matching import MEDIA_FOLDERS, match_cameras
+from dataparsers.capture.calibration import Calibration, matrix_lens, named_view, turned_and_shifted
+from dataparsers.capture.distortion import Distortion
+from dataparsers.files.matching import MEDIA_FOLDERS, match_cameras
+from dataparsers.files.paths import read_json
 
 
 def read(root: Path, marker: Path) -> Calibration:

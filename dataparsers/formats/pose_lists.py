@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from dataparsers.formats.calibration import Calibration, camera_to_world
-from dataparsers.formats.capture import Split, View
-from dataparsers.formats.files import read_json, view_names
-from dataparsers.formats.footage import is_panoramic
-from dataparsers.formats.matching import find_images
-from dataparsers.formats.media import open_media
-from dataparsers.formats.points import first_ply
-from splatcore.camera import Lens
+from dataparsers.capture.calibration import Calibration, camera_to_world
+from dataparsers.capture.capture import Split, View
+from dataparsers.capture.footage import is_panoramic
+from dataparsers.capture.points import first_ply
+from dataparsers.files.matching import find_images
+from dataparsers.files.paths import read_json, view_names
+from dataparsers.media.source import open_media
+from splatcore.cameras.lens import Lens
 
 
 def read_360roam(root: Path, marker: Path) -> Calibration:
@@ -26,7 +26,10 @@ def read_omniblender(root: Path, marker: Path) -> Calibration:
 
 
 def read_views(root: Path, records: list[dict[str, Any]], key: str, training: int, *, opengl: bool) -> list[View]:
-    """`key` names each record's file. Records after the first `training` are held out."""
+    """Read a list of posed panoramas.
+
+    `key` names each one's file, and those after the first `training` are held out.
+    """
     paths = find_images(root, [record[key] for record in records])
     views: list[View] = []
     for record, path, name in zip(records, paths, view_names(paths), strict=True):

@@ -5,30 +5,34 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dataparsers.formats.calibration import Calibration, camera_to_world, rigid_pose
-from dataparsers.formats.capture import View
-from dataparsers.formats.depths import MILLIMETRE, Depths
-from dataparsers.formats.distortion import RADIAL_TANGENTIAL, Distortion
-from dataparsers.formats.files import locate, read_json, reading, view_names
-from dataparsers.formats.images import ImageSequence
-from dataparsers.formats.limits import check_cameras
-from dataparsers.formats.media import Media, open_media
-from dataparsers.formats.points import read_ply
-from dataparsers.formats.splits import apply_split
-from splatcore.camera import FLIP_GL, Camera, Lens
+from dataparsers.capture.calibration import Calibration, camera_to_world, rigid_pose
+from dataparsers.capture.capture import View
+from dataparsers.capture.depths import MILLIMETRE, Depths
+from dataparsers.capture.distortion import RADIAL_TANGENTIAL, Distortion
+from dataparsers.capture.points import read_ply, write_ply
+from dataparsers.capture.splits import apply_split
+from dataparsers.files.limits import check_cameras
+from dataparsers.files.paths import locate, read_json, reading, view_names
+from dataparsers.media.images import ImageSequence
+from dataparsers.media.source import Media, open_media
+from splatcore.cameras.camera import FLIP_GL, Camera
+from splatcore.cameras.lens import Lens
+from splatcore.cameras.photo import Points
 
-Record = dict[str, Any]
+Entry = dict[str, Any]
 """An entry of `frames` on top of the file's global values, with `file_path` as a full path."""
 
 PINHOLE_MODELS = ("SIMPLE_PINHOLE", "PINHOLE", "SIMPLE_RADIAL", "RADIAL", "OPENCV")
 DISTORTION_PARAMS = ("k1", "k2", "k3", "k4", "p1", "p2")
 # Poses that agree to this many decimals belong to one fixed camera.
 POSE_DECIMALS = 6
+EXACT_TRANSLATION = "world_to_camera_translation"  # Our own key. It counts only where it agrees with the matrix.
 
 
 def read(root: Path, marker: Path) -> Calibration:
@@ -50,7 +54,7 @@ def read(root: Path, marker: Path) -> Calibration:
     return Calibration(marker, apply_split(views, train, test), points, has_split=train is not None)
 
 
-def read_view(root: Path, name: str, track: list[Record]) -> View:
+def read_view(root: Path, name: str, track: list[Entry]) -> View:
     first = track[0]
     files = tuple(record["file_path"] for record in track)
     media = open_media(files[0]) if len(files) == 1 else ImageSequence(files)
@@ -66,10 +70,14 @@ def read_view(root: Path, name: str, track: list[Record]) -> View:
         raise ValueError(f"the lens or mask of {name} changes over time; each camera must keep one")
     masks = (locate(root, first["mask_path"]),) if first.get("mask_path") else ()
     camera = camera_to_world(lens, first["transform_matrix"], name, opengl=True)
+    # Inverting a pose twice changes its last bits, and a fit would then not repeat exactly.
+    exact = np.array(first.get(EXACT_TRANSLATION, camera.translation), float).reshape(3)
+    if np.linalg.norm(exact - camera.translation) <= 1e-12 * np.linalg.norm(exact):
+        camera = replace(camera, translation=exact)
     return View(name, camera, media, distortion=distortion, mask_files=masks, depths=read_depths(root, track))
 
 
-def read_depths(root: Path, track: list[Record]) -> Depths | None:
+def read_depths(root: Path, track: list[Entry]) -> Depths | None:
     named = {frame: record["depth_file_path"] for frame, record in enumerate(track) if record.get("depth_file_path")}
     files = {frame: locate(root, name) for frame, name in named.items()}
     unit = float(track[0].get("depth_unit_scale_factor", MILLIMETRE))
@@ -81,7 +89,7 @@ def read_depths(root: Path, track: list[Record]) -> Depths | None:
     return Depths(files, unit) if files else None
 
 
-def read_lens(record: Record, media: Media) -> tuple[Lens, Distortion | None]:
+def read_lens(record: Entry, media: Media) -> tuple[Lens, Distortion | None]:
     model = record.get("camera_model", "OPENCV_FISHEYE" if record.get("is_fisheye") else "OPENCV")
     if model not in (*PINHOLE_MODELS, "OPENCV_FISHEYE", "EQUIRECTANGULAR"):
         raise ValueError(f"the camera model {model} is not supported")
@@ -98,7 +106,7 @@ def read_lens(record: Record, media: Media) -> tuple[Lens, Distortion | None]:
     return Lens("pinhole", int(record["w"]), int(record["h"]), fx, fy, cx, cy), distortion
 
 
-def group_by_camera(records: list[Record]) -> list[list[Record]]:
+def group_by_camera(records: list[Entry]) -> list[list[Entry]]:
     """Each fixed camera's frames in order of time."""
     tracks = defaultdict(list)
     for record in sorted(records, key=lambda record: float(record["time"])):
@@ -114,7 +122,7 @@ def group_by_camera(records: list[Record]) -> list[list[Record]]:
     return list(tracks.values())
 
 
-def track_names(tracks: list[list[Record]]) -> list[str]:
+def track_names(tracks: list[list[Entry]]) -> list[str]:
     """Cameras are named after their folders (cam00/0001.png), or else their files (0001/cam00.png, cam00_0001.png)."""
     folders = [{record["file_path"].parent for record in track} for track in tracks]
     if len(set.union(*folders)) == len(tracks) and all(len(own) == 1 for own in folders):
@@ -136,23 +144,33 @@ def listed_views(root: Path, files: list[str] | None, owners: dict[Path, str]) -
     return {owners[locate(root, file)] for file in files}
 
 
-def write_transforms(folder: Path, views: Sequence[View], extra: Record) -> None:
-    """Describe views of one kind, none of them a fisheye. Files outside `folder` keep their full paths."""
-    frames = []
-    for view in views:
-        path = view.media.path
-        file = path.relative_to(folder).as_posix() if path.is_relative_to(folder) else str(path)
-        terms = zip(RADIAL_TANGENTIAL, view.distortion.coefficients if view.distortion else (), strict=False)
-        frames.append(
-            {"file_path": file, **camera_record(view.camera), **{key: value for key, value in terms if value}}
-        )
-    model = "EQUIRECTANGULAR" if views[0].camera.lens.panoramic else "OPENCV"
-    (folder / "transforms.json").write_text(json.dumps({"camera_model": model, **extra, "frames": frames}, indent=1))
+def write_calibration(folder: Path, entries: Sequence[Entry], points: Points | None = None) -> None:
+    """Write `transforms.json` and any points. What all entries share goes at the top, where other tools look."""
+    own = ("file_path", "transform_matrix", EXACT_TRANSLATION)
+    shared = {
+        key: value
+        for key, value in entries[0].items()
+        if key not in own and all(entry.get(key) == value for entry in entries)
+    }
+    frames = [{key: value for key, value in entry.items() if key not in shared} for entry in entries]
+    if points is not None:
+        write_ply(folder / shared.setdefault("ply_file_path", "points.ply"), points)
+    (folder / "transforms.json").write_text(json.dumps({**shared, "frames": frames}, indent=1))
 
 
-def camera_record(camera: Camera) -> Record:
+def entry_of(file: str, camera: Camera, distortion: Distortion | None = None) -> Entry:
+    """Describe a pinhole or a panorama, and the file that holds its pictures."""
     lens, pose = camera.lens, np.eye(4)
     pose[:3, :3], pose[:3, 3] = camera.rotation.T @ FLIP_GL, camera.centre
     fx, fy = (lens.width / 2, lens.height) if lens.panoramic else (lens.fx, lens.fy)
-    intrinsics = {"w": lens.width, "h": lens.height, "fl_x": fx, "fl_y": fy, "cx": lens.cx, "cy": lens.cy}
-    return {**intrinsics, "transform_matrix": pose.tolist()}
+    terms = zip(RADIAL_TANGENTIAL, distortion.coefficients if distortion else (), strict=False)
+    intrinsics = {"fl_x": fx, "fl_y": fy, "cx": lens.cx, "cy": lens.cy}
+    return {
+        "file_path": file,
+        "camera_model": "EQUIRECTANGULAR" if lens.panoramic else "OPENCV",
+        "w": int(lens.width),
+        "h": int(lens.height),
+        **{key: float(value) for key, value in intrinsics.items()},
+        **{key: value for key, value in terms if value},
+        "transform_matrix": pose.tolist(),
+    }

@@ -8,11 +8,11 @@ from typing import Any
 
 from tyro.conf import Positional, Suppress
 
-from dataparsers.formats import HoldOut
-from dataparsers.formats.capture import Capture
-from dataparsers.formats.detect import read_capture
-from dataparsers.formats.footage import check_panoramas
+from dataparsers.capture import HoldOut
+from dataparsers.capture.capture import Capture
+from dataparsers.capture.footage import check_panoramas
 from dataparsers.inspection.findings import Findings, examine
+from dataparsers.reading import read_capture
 from splatcore.errors import InputError
 
 

@@ -7,17 +7,17 @@ from functools import partial
 
 import numpy as np
 
-from dataparsers.formats.capture import Capture, View
-from dataparsers.formats.clock import SYNC_FILE
-from dataparsers.formats.layouts import OPENGL_LAYOUTS
-from dataparsers.formats.matching import listing
+from dataparsers.capture.capture import Capture, View
+from dataparsers.capture.clock import SYNC_FILE
+from dataparsers.files.matching import listing
 from dataparsers.inspection.matches import DECODERS, examined_pixels, find_pairs
 from dataparsers.inspection.motion import MIN_FRAMES, measure_motion, motion_delays
 from dataparsers.inspection.offsets import solve_offsets
 from dataparsers.inspection.poses import check_poses
 from dataparsers.inspection.problem import Problem
+from dataparsers.layouts import OPENGL_LAYOUTS
 from splatcore.errors import InputError
-from splatcore.threads import in_parallel
+from splatcore.process.threads import in_parallel
 
 MAX_RIG_VIEWS, MAX_STILLS = 128, 48
 QUICK_VIEWS, QUICK_PIXELS = 32, 8_000_000  # about a second and a half on two cores
@@ -46,7 +46,7 @@ def examine(capture: Capture, sync_frames: int | None = None) -> Findings:
 
 
 def _first_views(capture: Capture, count: int) -> list[View]:
-    """A copy of the media has a decoder of its own, so a fit may read the capture meanwhile."""
+    """Return copies of the views to check. Each has a decoder of its own, so a fit may read the capture meanwhile."""
     return [replace(view, media=deepcopy(view.media)) for view in capture.views[:count]]
 
 
@@ -57,6 +57,7 @@ def views_to_check(capture: Capture, quick: bool) -> int:
 
 
 def examine_poses(capture: Capture, frame: int, quick: bool = False) -> Findings:
+    """Check the poses against features that are matched between the pictures of one frame."""
     views = _first_views(capture, views_to_check(capture, quick))
     pairs = find_pairs(views, frame)
     problems = check_poses(views, pairs, opengl=capture.layout in OPENGL_LAYOUTS)

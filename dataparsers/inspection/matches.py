@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from jaxtyping import Float, Float32, Int
 
-from dataparsers.formats.capture import View
-from splatcore.camera import Lens
-from splatcore.threads import in_parallel
+from dataparsers.capture.capture import View
+from splatcore.cameras.lens import Lens
+from splatcore.process.threads import in_parallel
 
 PINHOLE_PIXELS, PANORAMA_PIXELS = 640 * 400, 1024 * 512
 FEATURES, LEADING_FEATURES = 1000, 200  # the leading ones choose which pictures to compare
@@ -86,7 +86,7 @@ def match(first: Features, second: Features, most: int) -> tuple[Int[np.ndarray,
 
 
 def match_counts(cameras: Sequence[Sequence[Features]], most: int) -> Float[np.ndarray, "cameras cameras"]:
-    """Between each two cameras, summed over their pictures of the same moments."""
+    """Count the matches between each two cameras, summed over their pictures of the same moments."""
     counts = np.zeros((len(cameras), len(cameras)))
     for i, j in combinations(range(len(cameras)), 2):
         moments = zip(cameras[i], cameras[j], strict=True)
@@ -95,7 +95,7 @@ def match_counts(cameras: Sequence[Sequence[Features]], most: int) -> Float[np.n
 
 
 def find_pairs(views: Sequence[View], frame: int) -> list[Pair]:
-    """Each view with those that look most like it, where some relative pose explains their matches."""
+    """Pair each view with those that look most like it, where some relative pose explains their matches."""
     features, lenses = zip(*in_parallel(partial(find_features, frame=frame), views, most=DECODERS), strict=True)
     likeness = match_counts([[picture] for picture in features], LEADING_FEATURES)
     partners = np.argsort(-likeness, axis=1, kind="stable")[:, :PARTNERS].tolist()

@@ -12,10 +12,10 @@ from jaxtyping import Float, UInt8
 from scipy.ndimage import gaussian_filter1d
 from scipy.sparse import csr_array
 
-from dataparsers.formats.capture import View
+from dataparsers.capture.capture import View
 from dataparsers.inspection.matches import unit_rays
 from dataparsers.inspection.offsets import Delay
-from splatcore.metrics import change
+from splatcore.metrics.change import change
 
 PIXELS = 160 * 90
 NOISE, SATURATION = 8, 40  # levels of 255; change beyond the second says more of an object's paint than of its motion
@@ -28,7 +28,7 @@ MIN_LEAD = 0.05  # of the best delay's correlation over that of any other peak
 
 
 @dataclass(frozen=True)
-class Motion:
+class PixelChanges:
     """How much each pixel of a small picture changes from each frame to the next."""
 
     change: UInt8[np.ndarray, "steps pixels"]
@@ -36,7 +36,7 @@ class Motion:
     centre: Float[np.ndarray, "3"]
 
 
-def measure_motion(view: View, frames: range) -> Motion:
+def measure_motion(view: View, frames: range) -> PixelChanges:
     small = view.within(PIXELS)
     lens, steps, before = small.camera.lens, [], small.preview(frames[0])
     for frame in frames[1:]:
@@ -46,11 +46,11 @@ def measure_motion(view: View, frames: range) -> Motion:
     view.media.close()
     kept = np.ones((lens.height, lens.width), bool) if small.mask is None else small.mask
     rays = unit_rays(lens, lens.pixel_centres().numpy())[kept] @ small.camera.rotation
-    return Motion(np.array(steps, np.uint8)[:, kept], rays, small.camera.centre)
+    return PixelChanges(np.array(steps, np.uint8)[:, kept], rays, small.camera.centre)
 
 
-def motion_delays(motions: Sequence[Motion]) -> list[Delay]:
-    """Between each camera and its nearest neighbours, where their motion tells."""
+def motion_delays(motions: Sequence[PixelChanges]) -> list[Delay]:
+    """Measure the delay between each camera and its nearest neighbours, where their motion tells it."""
     centres = np.array([motion.centre for motion in motions])
     distances = np.linalg.norm(centres[:, None] - centres, axis=-1)
     nearest = np.argsort(distances, axis=1)[:, : NEIGHBOURS + 1].tolist()
@@ -59,7 +59,7 @@ def motion_delays(motions: Sequence[Motion]) -> list[Delay]:
     return [Delay(i, j, *found) for i, j in moving if (found := best_delay(*tracks(motions[i], motions[j])))]
 
 
-def tracks(first: Motion, second: Motion) -> list[Float[np.ndarray, "steps planes"]]:
+def tracks(first: PixelChanges, second: PixelChanges) -> list[Float[np.ndarray, "steps planes"]]:
     """Each camera's change in the epipolar planes that both see."""
     baseline = second.centre - first.centre
     side, other = np.linalg.svd(baseline[None])[2][1:]
@@ -97,7 +97,7 @@ def best_delay(
 
 
 def correlation(first: Float[np.ndarray, "_ planes"], second: Float[np.ndarray, "_ planes"]) -> float:
-    """Of the steps that both have, without what stays the same in each plane."""
+    """Return the correlation of two tracks over the steps that both have, less what stays the same in each plane."""
     steps = min(len(first), len(second))
     a, b = first[:steps] - first[:steps].mean(0), second[:steps] - second[:steps].mean(0)
     return float(np.vdot(a, b) / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-6))

@@ -23,7 +23,9 @@ class Delay:
 
 
 def solve_offsets(count: int, delays: Sequence[Delay]) -> Float[np.ndarray, "count"]:
-    """In frames, with the median camera at 0. NaN for a camera whose delays are missing or contradict each other."""
+    """Return each camera's offset in frames, with the median at 0, or NaN where its delays are missing or
+    contradictory.
+    """
     if not delays:
         return np.full(count, np.nan)
     first, second = np.array([(delay.first, delay.second) for delay in delays]).T

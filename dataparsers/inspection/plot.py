@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from dataparsers.formats.capture import Capture
-from dataparsers.formats.files import reading
-from splatcore.camera import upright_axes
+from dataparsers.capture.capture import Capture
+from dataparsers.files.paths import reading
+from splatcore.cameras.upright import upright_axes
 from splatcore.errors import InputError
 
 COLOURS = {"train": "tab:blue", "test": "tab:orange"}

@@ -13,11 +13,11 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy.spatial.transform import Rotation
 
-from dataparsers.formats.capture import View
-from dataparsers.formats.matching import listing
+from dataparsers.capture.capture import View
+from dataparsers.files.matching import listing
 from dataparsers.inspection.matches import Pair
 from dataparsers.inspection.problem import Problem
-from splatcore.camera import FLIP_GL
+from splatcore.cameras.camera import FLIP_GL
 
 # A match agrees within the larger of these. They are loose, so that a rough calibration passes.
 TOLERANCE_PIXELS, TOLERANCE_ANGLE = 2.5, math.radians(0.75)

@@ -10,8 +10,8 @@ from jaxtyping import Float32
 from scipy import fft
 from scipy.signal.windows import tukey
 
-from dataparsers.formats.video import Video
 from dataparsers.inspection.offsets import Delay
+from dataparsers.media.video import Video
 
 RATE = 8000  # samples a second
 SECONDS = 120  # from the start of each video

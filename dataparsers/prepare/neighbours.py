@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from dataparsers.formats.video import Video
 from dataparsers.inspection.matches import DECODERS, PINHOLE_PIXELS, Features, describe, match_counts
-from splatcore.photo import size_within
-from splatcore.threads import in_parallel
+from dataparsers.media.video import Video
+from splatcore.cameras.photo import size_within
+from splatcore.process.threads import in_parallel
 
 NEIGHBOURS, SMALL_RIG = 4, 12
 MOMENTS, SECONDS = 8, 4.0

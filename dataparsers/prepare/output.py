@@ -6,20 +6,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
-from dataparsers.formats.capture import View
-from dataparsers.formats.checks import check_masks
-from dataparsers.formats.files import entries, reading, view_names
-from dataparsers.formats.footage import find_footage
-from dataparsers.formats.limits import check_cameras
-from dataparsers.formats.masks import find_masks
-from dataparsers.formats.media import Media
-from dataparsers.formats.splits import SPLIT_FILES, read_names
-from dataparsers.formats.transforms import write_transforms
+from dataparsers.capture.capture import View
+from dataparsers.capture.checks import check_masks
+from dataparsers.capture.footage import find_footage
+from dataparsers.capture.masks import find_masks
+from dataparsers.capture.splits import SPLIT_FILES, read_names
+from dataparsers.files.limits import check_cameras
+from dataparsers.files.paths import entries, reading, view_names
+from dataparsers.formats.transforms import entry_of, write_calibration
+from dataparsers.media.source import Media
 from dataparsers.prepare.solve import Solution
 from splatcore.errors import InputError
-from splatcore.output import staged
+from splatcore.io.output import staged
 
 
 class Source:
@@ -65,14 +63,12 @@ def new_capture(source: Source, out: Path) -> Iterator[Path]:
 
 def write_capture(folder: Path, source: Source, views: Sequence[View], solution: Solution) -> None:
     """Write the views and points, with the source's masks and its split of those views."""
-    import trimesh
 
-    extra = {}
-    if points := solution.points:
-        colours = np.round(255 * points.colours).astype(np.uint8)
-        trimesh.PointCloud(points.positions, colours).export(folder / "points.ply")
-        extra["ply_file_path"] = "points.ply"
-    write_transforms(folder, views, extra)
+    def named(path: Path) -> str:
+        return path.relative_to(folder).as_posix() if path.is_relative_to(folder) else str(path)
+
+    described = [entry_of(named(view.media.path), view.camera, view.distortion) for view in views]
+    write_calibration(folder, described, solution.points)
     for view in views:
         for mask in view.mask_files:
             target = folder / (mask.name if mask.parent == source.folder else f"masks/{view.name}{mask.suffix}")

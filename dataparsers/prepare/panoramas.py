@@ -5,17 +5,17 @@ from pathlib import Path
 from PIL import Image
 from tyro.conf import Positional
 
-from dataparsers.formats.capture import View
-from dataparsers.formats.files import is_video
-from dataparsers.formats.footage import check_stitched, is_panoramic, wraps_around
-from dataparsers.formats.images import ImageSequence
-from dataparsers.formats.media import Media, open_media
-from dataparsers.formats.video import Video
+from dataparsers.capture.capture import View
+from dataparsers.capture.footage import check_stitched, is_panoramic, wraps_around
+from dataparsers.files.paths import is_video
+from dataparsers.media.images import ImageSequence
+from dataparsers.media.source import Media, open_media
+from dataparsers.media.video import Video
 from dataparsers.prepare.frames import choose_frames
 from dataparsers.prepare.output import Source, new_capture, report, write_capture
 from dataparsers.prepare.solve import MIN_VIEWS, solve_cameras
+from splatcore.cameras.photo import size_within
 from splatcore.errors import InputError
-from splatcore.photo import size_within
 
 SOLVE_PIXELS = 3200 * 1600
 SEAMS_CHECKED = 5

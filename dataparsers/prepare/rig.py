@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 from tyro.conf import Positional
 
-from dataparsers.formats.clock import SYNC_FILE, synchronize
-from dataparsers.formats.files import is_video
-from dataparsers.formats.footage import advice, check_stitched, is_panoramic, wraps_around
-from dataparsers.formats.matching import listing
-from dataparsers.formats.video import Video
+from dataparsers.capture.clock import SYNC_FILE, synchronize
+from dataparsers.capture.footage import advice, check_stitched, is_panoramic, wraps_around
+from dataparsers.files.matching import listing
+from dataparsers.files.paths import is_video
+from dataparsers.media.video import Video
+from dataparsers.prepare.alternation import Rig
 from dataparsers.prepare.output import Source, new_capture, report, write_capture
 from dataparsers.prepare.solve import MIN_VIEWS
-from dataparsers.prepare.turns import Rig
 from splatcore.errors import InputError
 
 
@@ -30,26 +30,26 @@ def prepare_rig(src: Positional[Path], out: Positional[Path]) -> None:
     with new_capture(source, out) as folder:
         print(f"Comparing the sound of {len(videos)} videos.", flush=True)
         rig = Rig(source, videos)
-        turn = rig.solve()
+        best = rig.solve()
         # Neither its pose nor its offset can be trusted.
-        lost = [index for index in turn.doubted if np.isnan(rig.heard[index])]
-        solution = replace(turn.solution, cameras={i: c for i, c in turn.solution.cameras.items() if i not in lost})
+        lost = [index for index in best.unconfirmed if np.isnan(rig.heard[index])]
+        solution = replace(best.solution, cameras={i: c for i, c in best.solution.cameras.items() if i not in lost})
         if not solution.cameras:
             raise InputError(
                 f"{source.path}: {listing([file.name for file in source.files])} failed to register; "
                 "neighbouring cameras must see much of the same detailed scene, from within about 30° of each other"
             )
-        seconds = (np.nan_to_num(turn.offsets) / rig.fps).round(5).tolist()
+        seconds = (np.nan_to_num(best.offsets) / rig.fps).round(5).tolist()
         views = [replace(view, offset=seconds[index]) for index, view in rig.views(solution).items()]
         synchronize(views)
         write_capture(folder, source, views, solution)
         offsets = {view.name: view.offset for view in views}
         (folder / SYNC_FILE).write_text(json.dumps(offsets, indent=1, ensure_ascii=False), "utf-8")
     for index in solution.cameras:
-        found = f"offset {turn.offsets[index]:+.2f} frames, from {'motion' if np.isnan(rig.heard[index]) else 'sound'}"
+        found = f"offset {best.offsets[index]:+.2f} frames, from {'motion' if np.isnan(rig.heard[index]) else 'sound'}"
         unknown = f"no offset found, so it is taken as 0; correct it in {SYNC_FILE}"
-        doubt = "; its motion agrees with no other camera's, so its pose may be wrong" * (index in turn.doubted)
-        print(f"{source.names[index]}: {unknown if np.isnan(turn.offsets[index]) else found}{doubt}")
+        warning = "; its motion agrees with no other camera's, so its pose may be wrong" * (index in best.unconfirmed)
+        print(f"{source.names[index]}: {unknown if np.isnan(best.offsets[index]) else found}{warning}")
     report("packuv", out, [file.name for file in source.files], solution)
 
 

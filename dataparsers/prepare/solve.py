@@ -13,14 +13,14 @@ import numpy as np
 import torch
 from jaxtyping import UInt8
 
-from dataparsers.formats.calibration import camera_from_world
+from dataparsers.capture.calibration import camera_from_world
+from dataparsers.capture.distortion import Distortion
+from dataparsers.capture.masks import read_masks
 from dataparsers.formats.colmap import read_lens, read_points
 from dataparsers.formats.colmap_model import start_pycolmap
-from dataparsers.formats.distortion import Distortion
-from dataparsers.formats.masks import read_masks
 from dataparsers.prepare.lenses import TOLERANCE, with_simplest_lenses
-from splatcore.camera import Camera
-from splatcore.photo import Points
+from splatcore.cameras.camera import Camera
+from splatcore.cameras.photo import Points
 
 if TYPE_CHECKING:
     import pycolmap
@@ -107,7 +107,9 @@ def match_pictures(folder: Path, count: int, pairs: Pairs, panoramic: bool) -> N
 
 
 def reconstruct(folder: Path, count: int) -> pycolmap.Reconstruction | None:
-    """With COLMAP's own thresholds, and if pictures are left over, with ones for views that share little."""
+    """Reconstruct with COLMAP's own thresholds and, if pictures are left over, again with ones for views that share
+    little.
+    """
     import pycolmap
 
     options = pycolmap.IncrementalPipelineOptions(

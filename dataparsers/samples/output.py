@@ -1,14 +1,15 @@
 """What the two samples share: aiming cameras, and describing them in nerfstudio's layout."""
 
-import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 
-from dataparsers.formats.transforms import camera_record
+from dataparsers.formats.transforms import entry_of, write_calibration
 from dataparsers.samples.shapes import Vector
-from splatcore.camera import Camera, Lens
+from splatcore.cameras.camera import Camera
+from splatcore.cameras.lens import Lens
+from splatcore.cameras.photo import Points
 from splatcore.errors import InputError
 
 MIN_CAMERAS = 5  # so that each held-out camera has a training camera on either side
@@ -35,16 +36,10 @@ def create_folder(out: Path, media: str) -> None:
     (out / media).mkdir(parents=True)
 
 
-def write_calibration(out: Path, cameras: Mapping[str, Camera], test: Iterable[int], **extra: str) -> None:
-    """Write `transforms.json` and `test.txt` for cameras that share a lens, keyed by their files."""
+def describe_sample(
+    out: Path, cameras: Mapping[str, Camera], test: Iterable[int], points: Points | None = None
+) -> None:
+    """Write `transforms.json` and `test.txt` for cameras that are keyed by their files."""
     files = list(cameras)
     (out / "test.txt").write_text("".join(f"{Path(files[index]).stem}\n" for index in test))
-    records = {file: camera_record(camera) for file, camera in cameras.items()}
-    frames = [
-        {"file_path": file, "transform_matrix": record.pop("transform_matrix")} for file, record in records.items()
-    ]
-    lens, intrinsics = cameras[files[0]].lens, records[files[0]]
-    model = "EQUIRECTANGULAR" if lens.panoramic else "OPENCV"
-    (out / "transforms.json").write_text(
-        json.dumps({"camera_model": model, **intrinsics, **extra, "frames": frames}, indent=1)
-    )
+    write_calibration(out, [entry_of(file, camera) for file, camera in cameras.items()], points)

@@ -13,12 +13,13 @@ from av.video.reformatter import ColorRange, Colorspace
 from jaxtyping import UInt8
 
 from dataparsers.samples.furniture import HEIGHT, WALNUT, furnished_room
-from dataparsers.samples.output import aimed, create_folder, held_out, write_calibration
+from dataparsers.samples.output import aimed, create_folder, describe_sample, held_out
 from dataparsers.samples.shapes import Paint, Vector, ball, box, rod
-from dataparsers.samples.tracer import LAMP_LIGHT, Exposure
-from splatcore.camera import Camera, Lens
+from dataparsers.samples.tracer import LAMP_LIGHT, TracedImage
+from splatcore.cameras.camera import Camera
+from splatcore.cameras.lens import Lens
 from splatcore.errors import InputError
-from splatcore.threads import in_parallel
+from splatcore.process.threads import in_parallel
 
 Story = Literal["enter", "leave", "light", "still"]
 FPS = 30
@@ -76,7 +77,7 @@ def write_rig(
     still = furnished_room() + props()
 
     def film(file: str, camera: Camera) -> None:
-        stage = lru_cache(1)(partial(Exposure.blank(camera).with_shapes, still, seed))
+        stage = lru_cache(1)(partial(TracedImage.blank(camera).with_shapes, still, seed))
 
         def picture(frame: int) -> UInt8[np.ndarray, "height width 3"]:
             lamp = 0.0 if story == "light" and frame <= frames // 3 else LAMP_LIGHT
@@ -85,7 +86,7 @@ def write_rig(
         write_video(out / file, lens, map(picture, range(frames)))
 
     in_parallel(film, rig, rig.values())
-    write_calibration(out, rig, test)
+    describe_sample(out, rig, test)
 
 
 def props() -> list[np.ndarray]:

@@ -9,12 +9,14 @@ from jaxtyping import Float
 from PIL import Image
 
 from dataparsers.samples.furniture import CLOUDS, HEIGHT, WALNUT, furnished_room
-from dataparsers.samples.output import aimed, create_folder, held_out, write_calibration
+from dataparsers.samples.output import aimed, create_folder, describe_sample, held_out
 from dataparsers.samples.shapes import Paint, rod
-from dataparsers.samples.tracer import Exposure, to_bytes
-from splatcore.camera import Camera, Lens
+from dataparsers.samples.tracer import TracedImage
+from splatcore.cameras.camera import Camera
+from splatcore.cameras.lens import Lens
+from splatcore.cameras.photo import Points
 from splatcore.errors import InputError
-from splatcore.threads import in_parallel
+from splatcore.process.threads import in_parallel
 
 LOOP_RADIUS, EYE_HEIGHT, BOB = 0.6, 1.35, 0.15
 MAX_TURN = 0.3  # radians; small enough that the ladder crosses every seam
@@ -53,13 +55,13 @@ def write_room(
     streams = dict(zip(loop, random.spawn(views), strict=True))
 
     def photograph(file: str, camera: Camera) -> Float[np.ndarray, "n 6"]:
-        exposure = Exposure.blank(camera).with_shapes(shapes, seed)
-        Image.fromarray(exposure.picture()).save(out / file)
-        return surface_points(exposure, math.ceil(POINT_COUNT / (views - len(test))), streams[file])
+        traced = TracedImage.blank(camera).with_shapes(shapes, seed)
+        Image.fromarray(traced.picture()).save(out / file)
+        return surface_points(traced, math.ceil(POINT_COUNT / (views - len(test))), streams[file])
 
     clouds = in_parallel(photograph, loop, loop.values())
-    write_points(out / "points.ply", np.concatenate([cloud for index, cloud in enumerate(clouds) if index not in test]))
-    write_calibration(out, loop, test, ply_file_path="points.ply")
+    rows = np.concatenate([cloud for index, cloud in enumerate(clouds) if index not in test])
+    describe_sample(out, loop, test, Points(rows[:, :3], rows[:, 3:]))
 
 
 def room_shapes(roof: bool = True) -> list[np.ndarray]:
@@ -81,18 +83,12 @@ def ladder() -> list[np.ndarray]:
     return rails + [rod((-x, y, z), (x, y, z), ROD_RADIUS, TEAL) for z in (0.4, 0.8, 1.2, 1.6, 2.0)]
 
 
-def surface_points(exposure: Exposure, count: int, random: np.random.Generator) -> Float[np.ndarray, "n 6"]:
+def surface_points(traced: TracedImage, count: int, random: np.random.Generator) -> Float[np.ndarray, "n 6"]:
     """Positions and colours, spread evenly over the view sphere and a little off, as triangulation leaves them."""
-    rows, columns = exposure.distances.shape
+    rows, columns = traced.distances.shape
     chosen = (
         (np.arccos(random.uniform(-1, 1, count)) / math.pi * (rows - 1)).round().astype(int),
         random.integers(columns, size=count),
     )
-    positions = exposure.origin + exposure.rays[chosen] * exposure.distances[chosen][:, None]
-    return np.hstack([random.normal(positions, POINT_NOISE), exposure.colours[chosen]])[positions[:, 2] < CLOUDS / 2]
-
-
-def write_points(path: Path, rows: Float[np.ndarray, "n 6"]) -> None:
-    import trimesh
-
-    trimesh.PointCloud(rows[:, :3], to_bytes(rows[:, 3:])).export(path)
+    positions = traced.origin + traced.rays[chosen] * traced.distances[chosen][:, None]
+    return np.hstack([random.normal(positions, POINT_NOISE), traced.colours[chosen]])[positions[:, 2] < CLOUDS / 2]

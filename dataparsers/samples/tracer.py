@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+import torch
 from jaxtyping import Bool, Float, UInt8
 
 from dataparsers.samples.intersect import along, dot, first_hit, kernel, surface_normal, unit, vector
 from dataparsers.samples.shapes import Vector
 from dataparsers.samples.texture import albedo
-from splatcore.camera import Camera
+from splatcore.cameras.camera import Camera
+from splatcore.render.picture import to_bytes
 
 SUBPIXELS = 2  # along each side of a pixel
 LAMP = (-0.9, -1.1, 2.2)
@@ -20,7 +22,7 @@ SHADOW_OFFSET = 1e-4  # metres; keeps a surface from shading itself
 
 
 @dataclass(frozen=True, eq=False)
-class Exposure:
+class TracedImage:
     """What each of a camera's rays has met so far."""
 
     origin: Vector
@@ -29,14 +31,14 @@ class Exposure:
     colours: Float[np.ndarray, "rows columns 3"]
 
     @staticmethod
-    def blank(camera: Camera) -> Exposure:
+    def blank(camera: Camera) -> TracedImage:
         lens = camera.lens.resized(camera.lens.width * SUBPIXELS, camera.lens.height * SUBPIXELS)
         rays = lens.rays(lens.pixel_centres()).numpy() @ camera.rotation
         rays /= np.linalg.norm(rays, axis=-1, keepdims=True)
         x, y, z = camera.centre.tolist()
-        return Exposure((x, y, z), rays, np.full(rays.shape[:2], np.inf), np.zeros(rays.shape, np.float32))
+        return TracedImage((x, y, z), rays, np.full(rays.shape[:2], np.inf), np.zeros(rays.shape, np.float32))
 
-    def with_shapes(self, shapes: Sequence[np.ndarray], seed: int, lamp: float = LAMP_LIGHT) -> Exposure:
+    def with_shapes(self, shapes: Sequence[np.ndarray], seed: int, lamp: float = LAMP_LIGHT) -> TracedImage:
         """Add a layer of shapes. Shadows stay within a layer, so what stands still is traced only once."""
         result = replace(self, distances=self.distances.copy(), colours=self.colours.copy())
         trace(np.stack(shapes), seed, lamp, self.origin, self.rays, result.distances, result.colours)
@@ -50,11 +52,7 @@ class Exposure:
 
     def picture(self) -> UInt8[np.ndarray, "height width 3"]:
         mean = cv2.resize(self.colours, None, fx=1 / SUBPIXELS, fy=1 / SUBPIXELS, interpolation=cv2.INTER_AREA)
-        return to_bytes(mean)
-
-
-def to_bytes(colours: Float[np.ndarray, "... 3"]) -> UInt8[np.ndarray, "... 3"]:
-    return (colours.clip(0, 1) * 255).round().astype(np.uint8)
+        return to_bytes(torch.from_numpy(mean))
 
 
 @kernel

@@ -6,11 +6,11 @@ from typing import Literal
 import cv2
 from rich.progress import track
 
+from packuv_ns.core.format.forms import plain_size, to_plain
 from packuv_ns.core.scene_file import SceneFile
-from packuv_ns.core.video.forms import plain_size, to_plain
-from splatcore.frames import select_frames
-from splatcore.output import refuse_existing, staged
-from splatcore.splat_files import SUFFIXES, write_splats
+from splatcore.io.output import refuse_existing, staged
+from splatcore.io.splat_files import SUFFIXES, write_splats
+from splatcore.process.frame_range import select_frames
 
 DIGITS = 5
 

@@ -1,33 +1,31 @@
 """`packuv fit`"""
 
-import copy
 import json
-import shlex
-import sys
 import time
 from contextlib import ExitStack, closing, suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
-from tyro.conf import FlagConversionOff, OmitArgPrefixes
+from tyro.conf import FlagConversionOff, OmitArgPrefixes, Suppress
 
-from dataparsers.formats import HoldOut
+from dataparsers.capture import HoldOut
 from packuv_ns.config import packuv
-from packuv_ns.core.atlas import Packing
-from packuv_ns.core.cluster import Workers, connected
-from packuv_ns.core.report import summary
-from packuv_ns.core.segments import Job
-from packuv_ns.core.video.container import Container
+from packuv_ns.core.fit.report import report_of
+from packuv_ns.core.format.container import Container
+from packuv_ns.core.parallel.cluster import Workers, connected
+from packuv_ns.core.parallel.segments import Job
+from packuv_ns.core.uv.atlas import Packing
 from packuv_ns.options import FitOptions
 from packuv_ns.trainer import PackUVTrainerConfig
-from splatcore.choice import Rasterizer
-from splatcore.effort import Effort
 from splatcore.errors import InputError
-from splatcore.signals import exit_stopped, on_stop
-from splatcore.storage import owning, write_report, write_whole
+from splatcore.io.run_folder import write_checkpoint
+from splatcore.io.storage import owning, write_report, write_whole
+from splatcore.kernels.choice import Rasterizer
+from splatcore.process.signals import exit_stopped, on_stop
+from splatcore.train.options import Effort
 
 SETTINGS = "fit.json"
 
@@ -49,6 +47,7 @@ def fit(
     sh_degree: Literal[0, 1, 2, 3] = 0,
     rasterizer: Rasterizer = "auto",
     seed: int = 42,
+    command_line: Suppress[str] = "packuv fit",
 ) -> None:
     """Fit a clip's segments in parallel on Ray. The same command resumes it.
 
@@ -72,18 +71,17 @@ def fit(
         raise InputError("packuv fit needs Ray: pip install 'nerfstudio-packuv-padgs[ray]'")
     if min(1 if value is None else value for value in (workers, threads)) < 1:
         raise InputError("--workers and --threads must be at least 1.")
-    config = replace(copy.deepcopy(packuv.config), effort=effort, run_dir=out.expanduser().resolve(), **vars(options))
-    datamanager, config.machine.seed = config.pipeline.datamanager, seed
     reading = {"layout": layout, "hold_out": hold_out, "check_pictures": check_pictures, "frames": frames}
-    datamanager.dataparser = replace(datamanager.dataparser, data=data, downscale_factor=downscale_factor, **reading)
-    config.pipeline.model.sh_degree = sh_degree
+    others = {"effort": effort, "downscale_factor": downscale_factor, "sh_degree": sh_degree, "seed": seed}
+    config = packuv.config.for_run(out, vars(options) | reading | others)
+    datamanager = config.pipeline.datamanager
+    datamanager.data = data
     config.prepare()  # The rasterizer is set afterwards: it is the workers' that matters, not this machine's.
     datamanager.parser().examine_further()
     config.pipeline.model.rasterizer, folder = rasterizer, config.get_base_dir()
     if folder.exists() and not (folder / SETTINGS).exists() and (folder.is_file() or any(folder.glob("[!.]*"))):
         raise InputError(f"{out} is neither empty nor a folder of packuv fit: choose another.")
 
-    command = shlex.join(["packuv", *sys.argv[1:]])
     try:
         with ExitStack() as held:
             held.enter_context(owning(folder))
@@ -96,25 +94,28 @@ def fit(
                     print(f"{out} is already finished.")
                     return
             team = held.enter_context(connected(ray, workers, threads, rasterizer != "numba"))
-            held.enter_context(on_stop(lambda number: exit_stopped(number, command)))
+            held.enter_context(on_stop(lambda number: exit_stopped(number, command_line)))
             if not saved:
                 config.effort = effort or ("standard" if team.gpus else "draft")
                 write_whole(folder / SETTINGS, json.dumps(_settings(config), indent=1).encode())
             config.write()
-            config.write_checkpoint(0, {})
+            write_checkpoint(folder, 0, {})
             _fit(_job(config), team, config.pipeline.model.scene_path)
     except OSError as error:
-        raise InputError(f"{out} cannot be written: {error.strerror}. Once that is mended, resume: {command}") from None
+        cause = f"{out} cannot be written: {error.strerror}"
+        raise InputError(f"{cause}. Once that is mended, resume: {command_line}") from None
     print(f"Finished. The run's config is {folder / 'config.yml'}")
 
 
 def _settings(config: PackUVTrainerConfig) -> dict[str, Any]:
-    frames = config.clip().frames
+    frames, plan = config.clip().frames, asdict(config.plan())
+    coefficients = plan.pop("weights") | plan.pop("lr_scales")
     return {
         "effort": config.effort,
         "codec": config.codec,
         "frames": f"{frames.start}:{frames.stop}",
-        **asdict(config.plan()),
+        **plan,
+        **coefficients,
     }
 
 
@@ -139,7 +140,7 @@ def _job(config: PackUVTrainerConfig) -> Job:
 
 
 def _fit(job: Job, team: Workers, path: Path) -> None:
-    from packuv_ns.core.parallel import ParallelFit
+    from packuv_ns.core.parallel.scheduler import ParallelFit
 
     fit, started, total = ParallelFit(job, path), time.perf_counter(), len(job.clip.frames)
     kind = "GPU" if team.gpus else f"{team.threads}-core"
@@ -158,5 +159,5 @@ def _fit(job: Job, team: Workers, path: Path) -> None:
         fit.run(team, joined)
     finally:
         if fit.recorder is not None:
-            report = summary(job.plan, Packing.of(fit.recorder.writer.header).grid.pyramid, fit.recorder.reports)
+            report = report_of(job.plan, Packing.of(fit.recorder.writer.header).grid.pyramid, fit.recorder.reports)
             write_report(path.parent, time.perf_counter() - started, report)

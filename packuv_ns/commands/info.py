@@ -3,7 +3,7 @@
 from contextlib import closing
 from json import dumps
 
-from packuv_ns.core.video.container import Container
+from packuv_ns.core.format.container import Container
 
 
 def info(file: str, /, json: bool = False) -> None:

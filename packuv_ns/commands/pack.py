@@ -1,22 +1,16 @@
 """`packuv import`"""
 
-from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 from rich.progress import track
 from tyro.conf import arg
 
-from dataparsers.formats.files import entries, natural_order
-from packuv_ns.core.importing import Survey, packed
-from packuv_ns.core.video.codecs import DEFAULT_CODEC, CodecName
-from packuv_ns.core.video.header import MAX_FPS, MIN_FPS
-from packuv_ns.core.video.writer import SceneWriter, sidecar
+from dataparsers.files.paths import entries, natural_order
+from packuv_ns.core.format.codecs import DEFAULT_CODEC, CodecName
+from packuv_ns.core.writing import write_scene
 from splatcore.errors import InputError
-from splatcore.gaussians import Gaussians
-from splatcore.output import refuse_existing, staged
-from splatcore.splat_files import read_splats
+from splatcore.io.splat_files import read_splats
 
 
 def pack(
@@ -32,23 +26,10 @@ def pack(
     if len(paths) < 2:
         raise InputError("packuv import takes the PLY files or their folder, and then the file to write.")
     *plys, file = paths
-    if not MIN_FPS <= fps <= MAX_FPS:
-        raise InputError(f"--fps must be from {MIN_FPS:g} to {MAX_FPS:g}, not {fps}.")
-    refuse_existing([file, sidecar(file)])
     sources = sorted((found for path in plys for found in _splat_files(path)), key=lambda p: natural_order(str(p)))
-
-    def frames(job: str) -> Iterator[Gaussians]:
-        return map(read_splats, track(sources, job, transient=True))
-
-    survey, lost = Survey.of(frames("Measuring")), Counter[str]()
-    packing = survey.packing()
-    header = packing.header(survey.capacity, fps, 0, survey.near)
-    with staged(file.parent) as staging, SceneWriter(staging / file.name, header, codec) as writer:
-        for texels in packed(frames("Packing"), packing, lost):
-            writer.append(texels)
+    lost = write_scene(file, lambda: map(read_splats, track(sources, "Reading", transient=True)), fps, codec)
     print(f"Wrote {len(sources)} frames to {file}: {file.stat().st_size / len(sources) / 1e6:.3f} MB a frame.")
-    print(*(f"{count:,} of {survey.total:,} Gaussians {fate}." for fate, count in (+lost).items()), sep="\n", end="")
-    print("" if +lost else "No Gaussian was dropped.")
+    print("\n".join(lost) or "No Gaussian was dropped.")
 
 
 def _splat_files(path: Path) -> list[Path]:

@@ -4,9 +4,9 @@ from contextlib import closing
 
 from packuv_ns.core.scene_file import SceneFile
 from packuv_ns.viewer.player import Player
-from splatcore.choice import choose
 from splatcore.errors import InputError
-from splatcore.signals import on_stop
+from splatcore.kernels.choice import choose
+from splatcore.process.signals import on_stop
 
 
 def play(file: str, /, host: str = "127.0.0.1", port: int = 7007) -> None:
@@ -17,7 +17,7 @@ def play(file: str, /, host: str = "127.0.0.1", port: int = 7007) -> None:
         host: The address to listen on. Anyone who can reach it can see the scene.
         port: The next free one is taken if it is in use.
     """
-    with SceneFile(file, choose("auto", panoramic=True).activate()) as scene:
+    with SceneFile(file, choose("auto", panoramic=True).ready_device()) as scene:
         if not len(scene):
             raise InputError(f"{file} has no frames.")
         with closing(Player(scene, host, port)) as player, on_stop(player.stop):

@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from packuv_ns.moments import held_time
+from packuv_ns.frame_time import held_time
 from splatcore.errors import InputError
-from splatcore.output import refuse_existing, staged
+from splatcore.io.output import refuse_existing, staged
 
 MAX_FRAME = 2**24 - 1  # nerfstudio keeps times in float32.
 

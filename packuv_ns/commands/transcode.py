@@ -5,13 +5,13 @@ from pathlib import Path
 import msgspec
 from rich.progress import track
 
-from packuv_ns.core.lossy import MAX_LOSS, coarsened
+from packuv_ns.core.format.codecs import DEFAULT_CODEC, CodecName
+from packuv_ns.core.format.writer import SceneWriter, sidecar
 from packuv_ns.core.scene_file import SceneFile
-from packuv_ns.core.video.codecs import DEFAULT_CODEC, CodecName
-from packuv_ns.core.video.writer import SceneWriter, sidecar
+from packuv_ns.core.uv.lossy import MAX_LOSS, coarsened
 from splatcore.errors import InputError
-from splatcore.frames import select_frames
-from splatcore.output import refuse_existing, staged
+from splatcore.io.output import refuse_existing, staged
+from splatcore.process.frame_range import select_frames
 
 
 def transcode(file: str, out: Path, /, codec: CodecName = DEFAULT_CODEC, loss: float = 0, frames: str = ":") -> None:

@@ -1,17 +1,29 @@
 """How much work PackUV puts into a capture, and which parts of the method take part."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from splatcore.effort import Effort
+from splatcore.train.options import Effort, PhotometricWeights, RateScales
 
 Labels = Literal["visibility", "union", "none"]
 FlowName = Literal["dis", "raft"]
 KEYFRAME_EFFORT = 3  # times an ordinary frame's steps
 
 
+@dataclass
+class VideoWeights(PhotometricWeights):
+    depth_weight: float = 0.1
+    """The weight of the relative depth error, where the capture has depth maps."""
+    scale_weight: float = 1e-4
+    """The weight of the regularizer that shrinks Gaussians wider than a twentieth of the scene."""
+    opacity_weight: float = 1e-4
+    """The weight of the regularizer that drives each opacity toward 0 or 1."""
+    overdraw_weight: float = 4e-6
+    """The weight of the regularizer on the number of splats over the mean pixel."""
+
+
 @dataclass(frozen=True)
-class Plan:
+class VideoPlan:
     first_frame_steps: int
     frame_steps: int
     sh_degree: int = 0
@@ -24,14 +36,16 @@ class Plan:
     lpo: bool = True
     flow: FlowName = "dis"
     raft_weights: str | None = None
+    weights: VideoWeights = field(default_factory=VideoWeights)
+    lr_scales: RateScales = field(default_factory=RateScales)
 
     def steps_for(self, keyframe: bool) -> int:
-        """Of a frame after the first."""
+        """Return the number of steps for a frame after the first."""
         return self.frame_steps * (KEYFRAME_EFFORT if keyframe else 1)
 
 
-PLANS: dict[Effort, Plan] = {
-    "draft": Plan(1_500, 120),
-    "standard": Plan(4_000, 300),
-    "paper": Plan(30_000, 2_000, grid_side=1024),
+PLANS: dict[Effort, VideoPlan] = {
+    "draft": VideoPlan(1_500, 120),
+    "standard": VideoPlan(4_000, 300),
+    "paper": VideoPlan(30_000, 2_000, grid_side=1024),
 }

@@ -8,12 +8,11 @@ import numpy as np
 import torch
 from jaxtyping import Float, Int
 
-from packuv_ns.core.pyramid import Pyramid
-from packuv_ns.core.video.texels import OPACITY, WIDE
-from packuv_ns.viewer.reel import Moment
-from splatcore.gaussians import BASE_COLOUR, Gaussians
-from splatcore.metrics import Image
-from splatcore.sh import SH_0
+from packuv_ns.core.format.texels import OPACITY, WIDE
+from packuv_ns.core.uv.pyramid import Pyramid
+from packuv_ns.viewer.frame_source import ShownFrame
+from splatcore.cameras.photo import Image
+from splatcore.render.gaussians import Gaussians
 
 ATTRIBUTES = {
     "colour": [OPACITY + 1, OPACITY + 2, OPACITY + 3],
@@ -35,17 +34,17 @@ def layers_of(pyramid: Pyramid, slots: Int[np.ndarray, "n"]) -> Int[np.ndarray, 
     return numbers.ravel()[slots]
 
 
-def fullness(moment: Moment) -> Float[np.ndarray, "layers"]:
-    pyramid = moment.packing.grid.pyramid
-    counts = np.bincount(layers_of(pyramid, moment.texels.slots), minlength=pyramid.depth)
+def fullness(shown: ShownFrame) -> Float[np.ndarray, "layers"]:
+    pyramid = shown.packing.grid.pyramid
+    counts = np.bincount(layers_of(pyramid, shown.texels.slots), minlength=pyramid.depth)
     return counts / [layer.width * layer.height for layer in pyramid.layers]
 
 
-def atlas_picture(moment: Moment, attribute: str, only: int | None, outlines: bool) -> Image:
+def atlas_picture(shown: ShownFrame, attribute: str, only: int | None, outlines: bool) -> Image:
     """The whole atlas, or `only` one layer. An empty slot is black."""
-    pyramid, columns = moment.packing.grid.pyramid, ATTRIBUTES[attribute]
+    pyramid, columns = shown.packing.grid.pyramid, ATTRIBUTES[attribute]
     picture: np.ndarray = np.zeros((pyramid.slot_count, 3), np.uint8)
-    picture[moment.texels.slots] = moment.texels.codes[:, columns] >> 8 * (columns[0] < WIDE)
+    picture[shown.texels.slots] = shown.texels.codes[:, columns] >> 8 * (columns[0] < WIDE)
     picture = picture.reshape(pyramid.rows, -1, 3)
     if only is not None:
         layer = pyramid.layers[only]
@@ -58,15 +57,15 @@ def atlas_picture(moment: Moment, attribute: str, only: int | None, outlines: bo
     return picture
 
 
-def _by_label(moment: Moment) -> Gaussians:
-    grey = (0.5 + SH_0 * moment.gaussians.rows[:, BASE_COLOUR]).mean(1, keepdim=True)
-    dynamic = torch.from_numpy(moment.dynamic()).to(grey.device)[:, None]
-    return moment.gaussians.painted(torch.where(dynamic, grey.new_tensor(DYNAMIC), 0.7 * grey))
+def _by_label(shown: ShownFrame) -> Gaussians:
+    grey = shown.gaussians.colours.mean(1, keepdim=True)
+    dynamic = torch.from_numpy(shown.dynamic()).to(grey.device)[:, None]
+    return shown.gaussians.painted(torch.where(dynamic, grey.new_tensor(DYNAMIC), 0.7 * grey))
 
 
-def _by_layer(moment: Moment) -> Gaussians:
-    colours = LAYER_COLOURS[layers_of(moment.packing.grid.pyramid, moment.texels.slots)]
-    return moment.gaussians.painted(moment.gaussians.rows.new_tensor(colours))
+def _by_layer(shown: ShownFrame) -> Gaussians:
+    colours = LAYER_COLOURS[layers_of(shown.packing.grid.pyramid, shown.texels.slots)]
+    return shown.gaussians.painted(shown.gaussians.rows.new_tensor(colours))
 
 
-TINTS: dict[str, Callable[[Moment], Gaussians]] = {"dynamic": _by_label, "uv layer": _by_layer}
+TINTS: dict[str, Callable[[ShownFrame], Gaussians]] = {"dynamic": _by_label, "uv layer": _by_layer}

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 from viser import GuiEvent, Icon, ViserServer
-from viser._messages import GuiUpdateMessage
 
-from packuv_ns.viewer.reel import Reel
+from packuv_ns.viewer.frame_source import FrameSource
+from splatcore.ns.compat.viser_server import set_marks
 from splatcore.viewer.board import Board
 
 SPEEDS = {"⅛×": 0.125, "¼×": 0.25, "½×": 0.5, "1×": 1.0, "2×": 2.0, "4×": 4.0}
@@ -17,13 +17,16 @@ MAX_MARKS = 60
 
 
 class Playback:
-    """It keeps to the clock, so frames that there is no time to draw are skipped."""
+    """The controls that choose the frame.
 
-    def __init__(self, server: ViserServer, board: Board, reel: Reel, changed: Callable[[], object]) -> None:
-        self._server, self._reel, self._changed = server, reel, changed
+    Playing keeps to the clock, and skips frames that there is no time to draw.
+    """
+
+    def __init__(self, server: ViserServer, board: Board, source: FrameSource, changed: Callable[[], object]) -> None:
+        self._server, self._source, self._changed = server, source, changed
         self._playing: threading.Event | None = None
-        gui, frames = server.gui, reel.frames
-        self._follow = gui.add_checkbox("Follow the fit", reel.live, visible=reel.live, order=-4)
+        gui, frames = server.gui, source.frames
+        self._follow = gui.add_checkbox("Follow the fit", source.live, visible=source.live, order=-4)
         hint = "Dots mark keyframes."
         self._slider = gui.add_slider(
             "Frame", frames[0], max(frames[-1], frames[0] + 1), 1, frames[0], hint=hint, order=-3
@@ -35,13 +38,13 @@ class Playback:
         self._pause.on_click(lambda _: self.pause())
         self._slider.on_update(self._moved)
         self._follow.on_update(self._followed)
-        board.watch(lambda: len(reel.reports), self._mark)
+        board.watch(lambda: len(source.reports), self._mark)
         board.watch(lambda: self.following and self.frame, self._keep_up)
 
     @property
     def following(self) -> bool:
-        reel = self._reel
-        return reel.live and reel.ready != reel.frames and (self._follow.value or not reel.ready)
+        source = self._source
+        return source.live and source.ready != source.frames and (self._follow.value or not source.ready)
 
     @property
     def playing(self) -> bool:
@@ -50,7 +53,7 @@ class Playback:
     @property
     def frame(self) -> int:
         """While following, the one that is being fitted."""
-        ready = self._reel.ready
+        ready = self._source.ready
         if self.following:
             return ready.stop
         return min(max(int(self._slider.value), ready[0]), ready[-1])
@@ -67,14 +70,14 @@ class Playback:
         self._playing, self._play.visible, self._pause.visible = None, True, False
 
     def _run(self, stop: threading.Event) -> None:
-        reel, last = self._reel, time.perf_counter()
+        source, last = self._source, time.perf_counter()
         while self._server.get_clients():
-            period = 1 / (reel.fps * SPEEDS[self._speed.value])
+            period = 1 / (source.fps * SPEEDS[self._speed.value])
             if stop.wait(max(last + period - time.perf_counter(), 0.01)) or not threading.main_thread().is_alive():
                 return
             passed = math.floor((time.perf_counter() - last) / period)
             last += passed * period
-            if ready := reel.ready:
+            if ready := source.ready:
                 self._slider.value = ready[(self.frame - ready[0] + passed) % len(ready)]
         self.pause()
 
@@ -93,9 +96,7 @@ class Playback:
             self._slider.value = self.frame
 
     def _mark(self) -> None:
-        """viser has no public way to change a slider's marks."""
-        keyframes, ends = [report.index for report in self._reel.reports if report.keyframe], self._reel.frames
+        keyframes, ends = [report.index for report in self._source.reports if report.keyframe], self._source.frames
         marks = {frame: {"value": frame} for frame in keyframes[:: len(keyframes) // MAX_MARKS + 1]}
         labelled = {frame: {"value": frame, "label": str(frame)} for frame in (ends[0], ends[-1])}
-        update = GuiUpdateMessage(self._slider._impl.id, {"marks": list((marks | labelled).values())})
-        self._server.gui._websock_interface.queue_message(update)
+        set_marks(self._server.gui, self._slider, list((marks | labelled).values()))

@@ -10,18 +10,17 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from viser import ClientHandle, ViserServer
 
-from packuv_ns.core.quantizer import CORE
 from packuv_ns.core.scene_file import SceneFile
+from packuv_ns.core.uv.low_precision import CORE
+from packuv_ns.viewer.frame_source import FileFrames, ShownFrame
 from packuv_ns.viewer.pictures import TINTS
 from packuv_ns.viewer.playback import Playback
-from packuv_ns.viewer.reel import FileReel, Moment
 from packuv_ns.viewer.sections import atlas_section, history_section
-from splatcore.camera import Camera, Lens
+from splatcore.cameras.camera import Camera
+from splatcore.cameras.lens import Lens
 from splatcore.errors import InputError
-from splatcore.metrics import to_bytes
-from splatcore.rasterizer import render
+from splatcore.ns.compat.viser_server import mend_viser
 from splatcore.viewer.board import Board
-from splatcore.viewer.icons import keep_icons_open
 
 COLOUR = "rgb"
 SIZES = ("480", "640", "960", "1280", "1920")  # pixels along the longer side
@@ -30,7 +29,7 @@ JPEG_QUALITY = 90
 
 
 class Player:
-    """The page's world has the axes and the origin of the file's UV sphere."""
+    """The server of `packuv play`. The page's world has the axes and the origin of the file's UV sphere."""
 
     def __init__(self, file: SceneFile, host: str, port: int) -> None:
         try:
@@ -39,11 +38,11 @@ class Player:
                 raise OSError(0, "there is no such port")
         except OSError as error:
             raise InputError(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
-        self._file, self._reel, self._stale = file, FileReel(file), threading.Event()
+        self._file, self._source, self._stale = file, FileFrames(file), threading.Event()
         quantizer = file.packing.quantizer
         self._axes, self._origin = np.array(quantizer.axes), np.array(quantizer.origin)
         self._scale, self._stopped = UNIT * CORE / quantizer.core, False
-        keep_icons_open()
+        mend_viser()
         # Only the name: a URL may hold a password or a token.
         self.server = server = ViserServer(host, port, PurePath(urlsplit(str(file.path)).path).name, verbose=False)
         gui, self._board = server.gui, Board(server)
@@ -54,14 +53,14 @@ class Player:
             show_logo=False,
             show_share_button=False,
         )
-        self._playback = Playback(server, self._board, self._reel, self._stale.set)
+        self._playback = Playback(server, self._board, self._source, self._stale.set)
         self._output = gui.add_dropdown("Output type", (COLOUR, *TINTS))
         self._size = gui.add_dropdown("Size", SIZES, SIZES[1 if str(file.device) == "cpu" else -1])
         for choice in (self._output, self._size):
             choice.on_update(lambda _: self._stale.set())
         self._trouble = gui.add_text("Error", "", disabled=True, visible=False)
-        atlas_section(gui, self._board, self._reel, lambda: self._playback.frame, self._moment)
-        history_section(gui, self._board, self._reel)
+        atlas_section(gui, self._board, self._source, lambda: self._playback.frame, self._shown)
+        history_section(gui, self._board, self._source)
         server.on_client_connect(self._welcome)
         self._board.start()
 
@@ -72,14 +71,14 @@ class Player:
                 continue
             self._stale.clear()
             try:
-                moment = self._moment()
-                gaussians = moment.gaussians if self._output.value == COLOUR else TINTS[self._output.value](moment)
+                shown = self._shown()
+                gaussians = shown.gaussians if self._output.value == COLOUR else TINTS[self._output.value](shown)
             except InputError as error:  # The frames after the next seek point may be whole.
                 self._trouble.value, self._trouble.visible = str(error).replace(str(self._file.path), "the file"), True
                 continue
             self._trouble.visible = False
             for client in self.server.get_clients().values():
-                picture = to_bytes(render(gaussians, self._camera(client), self._file.near).rgb.permute(1, 2, 0))
+                picture = self._file.render(self._camera(client), gaussians).pixels()
                 client.scene.set_background_image(picture, "jpeg", JPEG_QUALITY)
 
     def stop(self, *signal: object) -> None:
@@ -90,8 +89,8 @@ class Player:
         self._board.close()
         self.server.stop()
 
-    def _moment(self) -> Moment:
-        return self._reel.moment(self._playback.frame)
+    def _shown(self) -> ShownFrame:
+        return self._source.shown(self._playback.frame)
 
     def _welcome(self, client: ClientHandle) -> None:
         start, position, forward = self._file.header.viewpoint, np.zeros(3), np.array([0.0, 1, 0])

@@ -1,8 +1,8 @@
 """How much work PaD-GS puts into a capture, and which of its parts are on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from splatcore.effort import Effort
+from splatcore.train.options import Effort, PhotometricWeights, RateScales
 
 STEPS_PER_PHOTO = 300  # A capture of few photos gains nothing from more.
 STEPS: dict[Effort, tuple[int, int]] = {"draft": (2_000, 2_000), "standard": (3_000, 10_000), "paper": (30_000, 30_000)}
@@ -12,8 +12,24 @@ MIN_ANCHORS, MAX_ANCHORS = 1_000, 500_000
 FINE_BLUR = 0.1  # pixels²: about a photo's own, where 3DGS's would soften every edge
 
 
+@dataclass
+class PanoramaWeights(PhotometricWeights):
+    scale_weight: float = 1e-4
+    """With --restraints: the weight of the regularizer that shrinks Gaussians wider than 0.08 radians."""
+    opacity_weight: float = 0.002
+    """With --restraints: the weight of the regularizer on the sum of the opacities."""
+
+
+@dataclass
+class PanoramaRateScales(RateScales):
+    feature_lr_scale: float = 1.0
+    """Multiplies the learning rate of the anchors' features."""
+    pose_lr_scale: float = 1.0
+    """With --refine-poses: multiplies the learning rate of the poses."""
+
+
 @dataclass(frozen=True)
-class Plan:
+class PanoramaPlan:
     steps: int
     tau: float = 0.0
     seed: int = 0
@@ -27,6 +43,8 @@ class Plan:
     max_anchors: int = MAX_ANCHORS
     restraints: bool = True
     blur: float = FINE_BLUR
+    weights: PanoramaWeights = field(default_factory=PanoramaWeights)
+    lr_scales: PanoramaRateScales = field(default_factory=PanoramaRateScales)
 
     @property
     def bake_steps(self) -> int:

@@ -5,8 +5,9 @@ from itertools import pairwise
 import numpy as np
 from jaxtyping import Float
 
-from splatcore.camera import Lens
-from splatcore.metrics import Image, Mask, padded_ssim, psnr, ssim
+from splatcore.cameras.lens import Lens
+from splatcore.cameras.photo import Image, Mask
+from splatcore.metrics.image import padded_ssim, psnr, ssim
 
 LATITUDES = (90, 60, 30, 0, -30, -60, -90)  # degrees above the camera's own horizon
 BANDS = {f"psnr_lat_{low}_{high}": (low, high) for high, low in pairwise(LATITUDES)}
@@ -18,7 +19,10 @@ def latitudes(lens: Lens) -> Float[np.ndarray, "height 1"]:
 
 
 def scores(render: Image, truth: Image, mask: Mask, lens: Lens, paper: bool = False) -> dict[str, float]:
-    """A panorama also gets the sphere-weighted forms, and PSNR by latitude. A score with no pixels is NaN."""
+    """Return PSNR and SSIM and, for a panorama, their sphere-weighted forms and PSNR by latitude.
+
+    With no pixels, NaN.
+    """
     found = {"psnr": psnr(render, truth, mask), "ssim": (padded_ssim if paper else ssim)(render, truth, mask)}
     if lens.panoramic:
         area, latitude = lens.area_weights().numpy() * mask, latitudes(lens)

@@ -1,9 +1,12 @@
 """The options that both methods' `ns-train` commands share, and their checks."""
 
 import shlex
+from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import yaml
 from nerfstudio.configs.base_config import LocalWriterConfig, LoggingConfig
@@ -11,12 +14,14 @@ from nerfstudio.engine.trainer import TrainerConfig
 from nerfstudio.utils.writer import EventName
 from tyro.conf import Suppress
 
-from splatcore.choice import choose
-from splatcore.effort import Effort
 from splatcore.errors import InputError, plain_errors
-from splatcore.ns.resuming import find_run, inherit
+from splatcore.io.run_folder import find_resumable
+from splatcore.io.storage import PACKAGE, write_whole
+from splatcore.kernels.choice import Choice, choose
 from splatcore.ns.sections import SplatMachineConfig, SplatViewerConfig
-from splatcore.storage import save_state, write_whole
+from splatcore.ns.stored_config import inherit
+from splatcore.train.fit import Fit
+from splatcore.train.options import Effort
 
 
 def _logging() -> LoggingConfig:
@@ -47,6 +52,10 @@ class SplatTrainerConfig(TrainerConfig):
     logging: LoggingConfig = field(default_factory=_logging)
     run_dir: Suppress[Path | None] = None
     """The run's folder, where it is not the one that nerfstudio would name."""
+    version: Suppress[str | None] = None
+    """The version of this package that last wrote the run."""
+    callbacks: Suppress[tuple[str, ...]] = ()
+    """The names of the functions that the Python API was given, such as `loss`. Resuming needs them again."""
 
     # Inherited options that would do nothing.
     method_name: Suppress[str | None] = None
@@ -64,30 +73,34 @@ class SplatTrainerConfig(TrainerConfig):
     prompt: Suppress[None] = None
 
     def __post_init__(self) -> None:
-        """nerfstudio would make this move too, and log it."""
+        """Move `data` to the datamanager, as nerfstudio would do with a line in its log."""
         if self.data is not None:
             self.pipeline.datamanager.data, self.data = self.data, None
 
     def print_to_terminal(self) -> None:
-        """The trainer prints a plan instead, and config.yml has the rest."""
+        """Print nothing: the trainer prints a plan, and config.yml has the rest."""
 
     def get_base_dir(self) -> Path:
         return self.run_dir or super().get_base_dir()
 
     @plain_errors()
     def set_timestamp(self) -> None:
-        """The first thing that `ns-train` does."""
+        """Take over the settings of a run that is resumed. This is the first method that `ns-train` calls."""
         if self.load_dir is not None:
             from nerfstudio.configs.method_configs import all_methods
 
-            self.load_dir = find_run(self.load_dir)
-            self.run_dir = self.load_dir if self.timestamp == "{timestamp}" else None
-            inherit(self, all_methods[self.method_name], self.load_dir)
+            self.resume(self.load_dir, all_methods[self.method_name])
         super().set_timestamp()
+
+    def resume(self, run: Path, default: Self) -> None:
+        """Take over a run's settings wherever this config has the `default` one's."""
+        self.load_dir = find_resumable(run)
+        self.run_dir = self.load_dir if self.timestamp == "{timestamp}" else None
+        inherit(self, default, self.load_dir)
 
     @plain_errors()
     def save_config(self) -> None:
-        """Only refuses bad input. The trainer writes the file once it owns the folder."""
+        """Refuse bad input, and write nothing yet. The run writes the file once it owns the folder."""
         self.prepare()
         if self.get_base_dir() != self.load_dir and self.get_checkpoint_dir().exists():
             raise InputError(
@@ -99,8 +112,8 @@ class SplatTrainerConfig(TrainerConfig):
         datamanager = self.pipeline.datamanager
         parser, datamanager.record_path = datamanager.parser(), None
         root: Path = parser.capture.root.resolve()
-        choice = choose(self.pipeline.model.rasterizer, parser.panoramic, self.machine.device_type == "cuda")
-        self.effort = self.effort or ("draft" if choice.device.type == "cpu" else "standard")
+        device = self.choice().device
+        self.effort = self.effort or ("draft" if device.type == "cpu" else "standard")
         self.data = datamanager.data = (datamanager.data or datamanager.dataparser.data).expanduser().resolve()
         self.output_dir: Path = self.output_dir.resolve()
         self.set_experiment_name()
@@ -109,23 +122,28 @@ class SplatTrainerConfig(TrainerConfig):
         for note in parser.examine():
             print(note)
 
+    def choice(self) -> Choice:
+        panoramic = self.pipeline.datamanager.parser().panoramic
+        return choose(self.pipeline.model.rasterizer, panoramic, self.machine.device_type == "cuda")
+
     def resume_command(self) -> str:
         return f"ns-train {self.method_name} --load-dir {shlex.quote(str(self.get_base_dir()))}"
 
     def write(self) -> None:
+        """Write config.yml, and the record of the cameras that it refers to."""
+        self.version = version(PACKAGE)
         self.pipeline.datamanager.keep_record(self.get_base_dir())
         write_whole(self.get_base_dir() / "config.yml", yaml.dump(self).encode())
 
-    def write_checkpoint(self, step: int, pipeline: dict[str, Any]) -> None:
-        """What nerfstudio's tools load. They fail on any other file in its folder, so it is staged outside."""
-        path = self.get_checkpoint_dir() / f"step-{step:09d}.ckpt"
-        path.parent.mkdir(exist_ok=True)
-        save_state(path, {"step": step, "pipeline": pipeline}, self.get_base_dir())
-        for old in set(path.parent.glob("*.ckpt")) - {path} if self.save_only_latest_checkpoint else ():
-            old.unlink()
+    def start_fit(self, state: dict[str, Any] | None, choice: Choice, **callbacks: Any) -> Fit:
+        """Seed the method's scene, or restore it from a fit's `state`."""
+        raise NotImplementedError
 
-
-def require_steps(option: str, steps: int | None, default: int) -> int:
-    if steps is not None and steps < 1:
-        raise InputError(f"{option} must be at least 1, not {steps}.")
-    return steps or default
+    def for_run(self, out: Path, options: Mapping[str, Any]) -> Self:
+        """Return a copy that writes to `out`, with each option set in whichever group has one of its name."""
+        config = deepcopy(self)
+        config.run_dir = out.expanduser().resolve()
+        groups = (config, config.pipeline.model, config.pipeline.datamanager.dataparser, config.machine)
+        for name, value in options.items():
+            setattr(next(group for group in groups if hasattr(group, name)), name, value)
+        return config

@@ -6,10 +6,7 @@ state: a subclass says which Gaussians a camera sees, and the fitting happens el
 
 from __future__ import annotations
 
-import sys
 from abc import abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -24,16 +21,16 @@ from nerfstudio.models.splatfacto import SplatfactoModel
 from torch import Tensor
 from tyro.conf import Suppress
 
-from splatcore import metrics
-from splatcore.backend import ACTIVE
-from splatcore.camera import Camera
-from splatcore.choice import Rasterizer
+from splatcore.cameras.camera import Camera
 from splatcore.errors import InputError, plain_errors
-from splatcore.gaussians import Gaussians
-from splatcore.ns.export_tab import ExportTab
+from splatcore.kernels.choice import Rasterizer
+from splatcore.kernels.devices import best_backend
+from splatcore.metrics.image import psnr, ssim
+from splatcore.ns.compat.export_tab import ExportTab
 from splatcore.ns.world import ViewerWorld
-from splatcore.rasterizer import render
-from splatcore.sh import SH_0
+from splatcore.render.gaussians import Gaussians
+from splatcore.render.picture import to_bytes
+from splatcore.render.rasterizer import render
 
 if TYPE_CHECKING:
     from splatcore.ns.panel import Panel
@@ -50,17 +47,6 @@ class SplatModelConfig(ModelConfig):
     loss_coefficients: Suppress[None] = None
     eval_num_rays_per_chunk: Suppress[int] = 4096
     prompt: Suppress[None] = None
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """The viewer aborts a render by raising from a trace function, which Numba's compiler would not survive."""
-    tracer = sys.gettrace()
-    sys.settrace(None)
-    try:
-        yield
-    finally:
-        sys.settrace(tracer)
 
 
 class SplatModel(SplatfactoModel):
@@ -87,16 +73,8 @@ class SplatModel(SplatfactoModel):
     def near_plane(self) -> float: ...
 
     @abstractmethod
-    def save_state(self) -> dict[str, Tensor]:
-        """What a checkpoint holds. Only tensors, so that it loads with `weights_only`."""
-
-    @abstractmethod
-    def load_state(self, state: dict[str, Tensor]) -> None: ...
-
-    def state_dict(self, *, destination: Any = None, prefix: str = "", keep_vars: bool = False) -> Any:
-        destination = {} if destination is None else destination
-        destination.update({prefix + name: tensor for name, tensor in self.save_state().items()})
-        return destination
+    def load_state(self, state: dict[str, Tensor]) -> None:
+        """Show the scene that a `Fit.checkpoint` holds."""
 
     def load_state_dict(self, state: dict[str, Tensor], **options: Any) -> None:
         self.load_state(state)
@@ -119,7 +97,7 @@ class SplatModel(SplatfactoModel):
 
     @property
     def colors(self) -> Tensor:
-        return 0.5 + SH_0 * self.shs_0
+        return self.gaussians(None).colours
 
     def get_param_groups(self) -> dict[str, list[torch.nn.Parameter]]:
         return {}
@@ -142,18 +120,17 @@ class SplatModel(SplatfactoModel):
                 return self.get_outputs_for_camera_ray_bundle(camera)
             # `--render-nearest-camera` asks if a training camera is hidden, but along a ray that points away from it.
             return {"depth": torch.full((1, 1), torch.inf)}
-        with _uninterrupted(), plain_errors():
-            return self.panel.shown(camera) if self.panel.is_asking() else self.draw(self.gaussians(camera), camera)
+        with plain_errors():
+            return self.draw(self.gaussians(camera), camera)
 
-    @_uninterrupted()
     @plain_errors()
     def draw(self, gaussians: Gaussians, camera: Cameras) -> dict[str, Tensor]:
         """`rgb`, `depth` and `accumulation` of those in the crop box, for one camera of any type."""
         ours, override = self.camera_of(camera), renderers.BACKGROUND_COLOR_OVERRIDE
         if self.crop_box is not None:
             inside = self.crop_box.within(self.world.points(gaussians.means.cpu())).flatten()
-            gaussians = Gaussians(gaussians.rows[inside.to(self.device)])
-        if not ours.lens.planar and ACTIVE[self.device.type] == "gsplat":  # It has only the pinhole.
+            gaussians = gaussians[inside.to(self.device)]
+        if not ours.lens.planar and best_backend(self.device.type) == "gsplat":  # It has only the pinhole.
             gaussians = Gaussians(gaussians.rows.cpu())
         background = self.background_color if override is None else override
         picture = render(gaussians, ours, self.near_plane(), tuple(background.tolist()))
@@ -172,9 +149,9 @@ class SplatModel(SplatfactoModel):
     def get_image_metrics_and_images(
         self, outputs: dict[str, Tensor], batch: dict[str, Tensor]
     ) -> tuple[dict[str, float], dict[str, Tensor]]:
-        rendered, truth = metrics.to_bytes(outputs["rgb"]), metrics.to_bytes(batch["image"])
+        rendered, truth = to_bytes(outputs["rgb"]), to_bytes(batch["image"])
         mask = batch["mask"][..., 0].numpy()
-        scores = {"psnr": metrics.psnr(rendered, truth, mask), "ssim": metrics.ssim(rendered, truth, mask)}
+        scores = {"psnr": psnr(rendered, truth, mask), "ssim": ssim(rendered, truth, mask)}
         if "moving" in batch:
-            scores["psnr_moving"] = metrics.psnr(rendered, truth, mask & batch["moving"][..., 0].numpy())
+            scores["psnr_moving"] = psnr(rendered, truth, mask & batch["moving"][..., 0].numpy())
         return scores, {"img": torch.cat([batch["image"], outputs["rgb"].cpu()], 1)}

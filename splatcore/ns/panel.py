@@ -2,44 +2,37 @@
 
 import atexit
 import sys
-import threading
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
-from functools import partial
 from typing import Any
 
 import torch
 from nerfstudio.cameras.cameras import Cameras
-from nerfstudio.viewer.render_state_machine import RenderAction, RenderStateMachine
+from nerfstudio.viewer.render_state_machine import RenderAction
 from nerfstudio.viewer.viewer_elements import ViewerControl
 from torch import Tensor
-from viser import GuiApi, GuiTabHandle
+from viser import GuiApi
 
+from splatcore.cameras.photo import Photo
 from splatcore.errors import InputError
-from splatcore.gaussians import Gaussians, row_width
-from splatcore.photo import Photo
+from splatcore.ns.compat.viewer import draw_through, end_quietly
+from splatcore.ns.compat.viser_server import add_tab, mend_viser
+from splatcore.render.gaussians import Gaussians, row_width
 from splatcore.viewer.board import Board
-from splatcore.viewer.icons import keep_icons_open
 
 CPU_FPS = 10  # At nerfstudio's 30, a CPU's pictures shrink to a few pixels while the camera moves.
 SETTLED = 0.2  # seconds without a move of the camera
 Outputs = dict[str, Tensor]
 
 
-def _unless_interrupted(report: Callable[..., object], kind: type[BaseException], *details: object) -> None:
-    """Ctrl-C is the usual way to end `ns-viewer`."""
-    if kind is not KeyboardInterrupt:
-        report(kind, *details)
-
-
 class Panel(ViewerControl):
     title: str
 
     def __init__(self, model: Any) -> None:
-        keep_icons_open()
+        mend_viser()
         self.model = model
         self._view: Any = None
 
@@ -56,11 +49,9 @@ class Panel(ViewerControl):
         gui, self.board = self.viser_server.gui, Board(self.viser_server)
         self.lock: AbstractContextManager[Any] = viewer.train_lock or nullcontext()
         self.record = viewer.pipeline.datamanager.record
-        # viser has no public way to look an element up.
-        tabs = next(part for part in gui._container_handle_from_id.values() if isinstance(part, GuiTabHandle))._parent
-        tabs._icons_html[:] = [None] * len(tabs._icons_html)  # Makes room for a fourth tab.
-        with tabs.add_tab(self.title):
+        with add_tab(gui, self.title):
             self.build(gui, self.board)
+        draw_through(viewer, self.shown)
         if self.model.device.type == "cpu":
             self.viser_server.on_client_connect(
                 lambda client: setattr(viewer.render_statemachines[client.client_id], "target_fps", CPU_FPS)
@@ -68,7 +59,7 @@ class Panel(ViewerControl):
         self.board.start()
         atexit.register(self.close)
         if viewer.trainer is None:
-            sys.excepthook = partial(_unless_interrupted, sys.excepthook)
+            end_quietly()
 
     def close(self) -> None:
         """Stop drawing. A thread that is inside PyTorch when Python exits aborts the process."""
@@ -78,19 +69,17 @@ class Panel(ViewerControl):
             machine.join()
 
     def shown(self, camera: Cameras) -> Outputs:
-        """An error would end the viewer's thread in silence. Other frames may still be whole."""
+        """Return the `outputs` or, after printing an error, a blank picture. An exception would end the viewer's
+        thread.
+        """
         try:
             return self.outputs(camera)
         except InputError as error:
             print(f"Error: {error}", file=sys.stderr, flush=True)
             return self.model.draw(Gaussians(torch.empty(0, row_width(0), device=self.model.device)), camera)
 
-    @staticmethod
-    def is_asking() -> bool:
-        return isinstance(threading.current_thread(), RenderStateMachine)
-
     def rerender(self, *event: object) -> None:
-        """At full size, unless the camera is moving."""
+        """Draw the view again: at full size, unless the camera is moving."""
         viewer = self.viewer
         for machine in list(viewer.render_statemachines.values()):
             if time.time() > viewer.last_move_time + SETTLED:
@@ -98,7 +87,9 @@ class Panel(ViewerControl):
             machine.action(RenderAction("step", viewer.get_camera_state(machine.client)))
 
     def with_extras(self, outputs: Outputs, extras: Mapping[str, Callable[[], Tensor]], like: str) -> Outputs:
-        """The viewer lists whatever a render returns. Only those that are on show are drawn: `like` stands in."""
+        """Add output types. The viewer lists whatever a render returns, so the output `like` stands in for those not
+        shown.
+        """
         controls = self.viewer.control_panel
         shown = {controls.output_render, controls.split and controls.split_output_render}
         return outputs | {name: draw() if name in shown else outputs[like] for name, draw in extras.items()}

@@ -1,7 +1,6 @@
 """The pipeline that both methods use."""
 
 import math
-import sys
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -14,10 +13,10 @@ from nerfstudio.pipelines.base_pipeline import VanillaPipeline, VanillaPipelineC
 from PIL import Image
 from rich.progress import track
 
-from splatcore.choice import choose
-from splatcore.collector import spare_loaded_objects
 from splatcore.errors import plain_errors
-from splatcore.metrics import to_bytes
+from splatcore.io.run_folder import model_tensors
+from splatcore.kernels.choice import choose
+from splatcore.render.picture import to_bytes
 
 
 @dataclass
@@ -28,8 +27,6 @@ class SplatPipelineConfig(VanillaPipelineConfig):
 class SplatPipeline(VanillaPipeline):
     @plain_errors()
     def __init__(self, config: SplatPipelineConfig, device: Any, test_mode: str = "val", **options: Any) -> None:
-        if Path(sys.argv[0]).name.startswith("ns-"):
-            spare_loaded_objects()
         super().__init__(config, "cpu", test_mode, **options)
         # A finished run may be opened on another machine, and asked for any camera.
         wanted, model = config.model.rasterizer, self.model
@@ -37,11 +34,11 @@ class SplatPipeline(VanillaPipeline):
         if test_mode != "val":
             wanted, self.datamanager.frame_in_hand = "numba" if wanted == "numba" else "auto", lambda: model.frame
         self.choice = choose(wanted, panoramic, gpu_allowed=torch.device(device).type == "cuda")
-        self.model.to(self.choice.activate())
+        self.model.to(self.choice.ready_device())
 
     @plain_errors()
     def load_pipeline(self, loaded_state: dict[str, Any], step: int) -> None:
-        self.model.load_state_dict({name.removeprefix("_model."): value for name, value in loaded_state.items()})
+        self.model.load_state_dict(model_tensors(loaded_state))
 
     @plain_errors()
     def get_average_eval_image_metrics(

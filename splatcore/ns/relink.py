@@ -4,9 +4,10 @@ import shlex
 from pathlib import Path
 
 from splatcore.errors import InputError
+from splatcore.io.run_folder import run_folder
+from splatcore.io.storage import owning
 from splatcore.ns.config import SplatTrainerConfig
-from splatcore.ns.resuming import read_config, run_folder
-from splatcore.storage import owning
+from splatcore.ns.stored_config import read_config
 
 
 def relink(run: Path, /, data: Path | None = None) -> None:

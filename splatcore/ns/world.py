@@ -14,7 +14,9 @@ from nerfstudio.cameras.cameras import Cameras, CameraType
 from nerfstudio.data.scene_box import OrientedBox
 from torch import Tensor
 
-from splatcore.camera import FLIP_GL, Camera, CameraModel, Lens, upright_axes
+from splatcore.cameras.camera import FLIP_GL, Camera
+from splatcore.cameras.lens import CameraModel, Lens
+from splatcore.cameras.upright import upright_axes
 from splatcore.errors import InputError
 
 # The viewer opens looking along (−1, −1), so a rig's mean heading is turned that way.
@@ -67,7 +69,7 @@ class ViewerWorld:
         )
 
     def from_nerfstudio(self, camera: Cameras) -> Camera:
-        """`camera` holds a single camera."""
+        """Convert a single one of nerfstudio's cameras to ours, in the capture's world."""
         kind, size = CameraType(int(camera.camera_type.item())), (int(camera.width.item()), int(camera.height.item()))
         if kind in _FOCAL:
             lens = Lens(_FOCAL[kind], *size, *(value.item() for value in (camera.fx, camera.fy, camera.cx, camera.cy)))

@@ -1,7 +1,6 @@
 """Pictures and captions that keep themselves up to date, but only while someone is looking."""
 
 import base64
-import logging
 import threading
 import time
 import traceback
@@ -13,7 +12,7 @@ from typing import Any
 import cv2
 from viser import GuiEvent, ViserServer
 
-from splatcore.metrics import Image
+from splatcore.cameras.photo import Image
 
 THUMBNAIL_WIDTH = 480  # pixels: twice what the panel shows, for dense screens
 TICK = 0.05  # seconds
@@ -33,11 +32,6 @@ def _url(picture: Image) -> str:
     return f"data:image/png;base64,{base64.b64encode(encoded(picture)).decode()}"
 
 
-def _unless_closing(record: logging.LogRecord) -> bool:
-    """viser takes a page's messages until the process ends, which is after its threads have stopped."""
-    return "cannot schedule new futures" not in str(record.exc_info)
-
-
 @dataclass
 class _Item:
     key: Callable[[], Hashable]
@@ -46,7 +40,7 @@ class _Item:
 
 
 class Board:
-    """An item is drawn again when its key changes."""
+    """Keeps a panel's items current, by drawing each again on a thread whenever its key changes."""
 
     def __init__(self, server: ViserServer) -> None:
         self._server, self._closed = server, threading.Event()
@@ -54,7 +48,6 @@ class Board:
         self._thread = threading.Thread(target=self._refresh, daemon=True)
 
     def start(self) -> None:
-        logging.getLogger("websockets.server").addFilter(_unless_closing)
         self._thread.start()
 
     def close(self) -> None:
@@ -69,7 +62,10 @@ class Board:
         self.watch(key, lambda: setattr(markdown, "content", text()))
 
     def picture(self, title: str, key: Callable[[], Hashable], draw: Callable[[], Image | str]) -> None:
-        """With buttons that open it at full size, and save it. `draw` may say instead why there is none."""
+        """Add a picture, with buttons that open it at full size and save it.
+
+        `draw` may say instead why there is none.
+        """
         markdown = self._server.gui.add_markdown("", Path(__file__).parent)  # viser warns of pictures with no folder.
         buttons = self._server.gui.add_button_group(title, ("Open", "Save"))
 

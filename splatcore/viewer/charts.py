@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 from jaxtyping import Float
 
-from splatcore.metrics import Image
+from splatcore.cameras.photo import Image
 
 PAPER, INK, ACCENT = "#25262b", "#c1c2c5", "#ffd369"  # the viewer's own
 
 
 def coloured(values: Float[np.ndarray, "height width"]) -> Image:
-    """From dark at 0 to bright at 1."""
+    """Map values to colours, from dark at 0 to bright at 1."""
     return cv2.applyColorMap((255 * values.clip(0, 1)).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1].copy()
 
 
@@ -36,7 +36,7 @@ def _picture(axes: Any) -> Image:
 
 
 def bars(title: str, labels: Sequence[str], values: Sequence[float]) -> Image:
-    """From top to bottom, each with its value."""
+    """Draw horizontal bars from top to bottom, each with its value."""
     axes = _axes(title, 0.06 + 0.023 * max(map(len, labels)))
     axes.set_position(axes.get_position().expanded(1, 1.18).translated(0, -0.06))
     texts = ["" if np.isnan(value) else f"{value:.1f}" for value in values]

@@ -7,11 +7,13 @@ nerfstudio's commands import all of nerfstudio before they look for plugins, so 
 import builtins
 import gc
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
+
+from splatcore.process.collector import spare_loaded_objects
 
 
 def find_spec(name: str, path: Sequence[str] | None = None, target: ModuleType | None = None) -> ModuleSpec | None:
@@ -33,9 +35,21 @@ class _Loader(SourceFileLoader):
                 from splatcore.ns.compat.render_tab import mend
 
                 mend(module)
+            if self.name.startswith("nerfstudio.scripts.") and "entrypoint" in vars(module):
+                vars(module)["entrypoint"] = _as_a_command(module.entrypoint)
         finally:
             if collecting:
                 gc.enable()
+
+
+def _as_a_command(entrypoint: Callable[[], None]) -> Callable[[], None]:
+    """Once one of nerfstudio's commands starts, the process is its own, and what it has loaded will never be freed."""
+
+    def run() -> None:
+        spare_loaded_objects()
+        entrypoint()
+
+    return run
 
 
 @cache

@@ -1,0 +1,126 @@
+"""Paths, names and failures, as every reader treats them."""
+
+import json
+import os
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+
+from dataparsers.files.limits import check_bytes
+from splatcore.errors import InputError
+
+IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"})
+# What Python and NumPy raise when a file is absent or its contents have the wrong shape or type.
+BAD_CONTENT = (OSError, ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+
+
+@contextmanager
+def reading(path: Path, *library_errors: type[Exception]) -> Iterator[None]:
+    """Turn a failure to read or make sense of `path` into one line that names it."""
+    try:
+        yield
+    except KeyError as error:
+        raise InputError(f"{path}: the key {error} is missing") from error
+    except BAD_CONTENT + library_errors as error:
+        cause = getattr(error, "strerror", None) or str(error)
+        raise InputError(f"{path}: {' '.join(cause.split())}") from error
+
+
+def read_text(path: Path) -> str:
+    with reading(path):
+        check_bytes(path)
+        return path.read_text(encoding="utf-8-sig")
+
+
+def read_json(path: Path, kind: type = dict) -> Any:
+    with reading(path):
+        check_bytes(path)
+        try:
+            content = json.loads(path.read_bytes())
+        except json.JSONDecodeError as error:
+            raise ValueError(f"not valid JSON: {error}") from error
+        if not isinstance(content, kind):
+            raise ValueError(f"expected a JSON {'object' if kind is dict else 'list'}")
+        return content
+
+
+def read_array(path: Path) -> np.ndarray:
+    """Read a `.npy` file. Mapping it refuses pickles, and headers that claim more than the file holds."""
+    with reading(path, EOFError):
+        return np.array(np.lib.format.open_memmap(path, "r"))
+
+
+def forward_slashes(path: str) -> str:
+    return path.replace("\\", "/")
+
+
+def is_absolute(reference: str) -> bool:
+    """Say whether a path is absolute, on whichever system wrote it."""
+    return bool(PureWindowsPath(reference).root)
+
+
+def composed(name: str | Path) -> str:
+    """Return a name in Unicode's composed form.
+
+    macOS stores an accent apart from its letter, and most programs do not.
+    """
+    return unicodedata.normalize("NFC", str(name))
+
+
+def locate(folder: Path, reference: str) -> Path:
+    """The path that a calibration file means, whichever system wrote it. Links are not followed.
+
+    If an absolute path is stale, its longest tail that exists in or beside `folder` serves.
+    """
+    written = Path(forward_slashes(reference))
+    places = [Path(os.path.normpath(folder / written))]
+    if is_absolute(reference):
+        tails = [Path(*written.parts[start:]) for start in range(1, len(written.parts))]
+        places += [folder / tail for tail in tails] + [folder.parent / tail for tail in tails[:-1]]
+        places += [folder / media / written.name for media in ("images", "videos")]
+    return next((path for place in places for path in spellings(place) if path.exists()), places[0])
+
+
+def spellings(path: Path) -> Iterator[Path]:
+    """A path, then the forms that name the same file on Windows or macOS."""
+    yield path
+    for form in ("NFC", "NFD"):
+        stem = unicodedata.normalize(form, str(path).removesuffix(path.suffix))
+        yield from (Path(stem + suffix) for suffix in (path.suffix, path.suffix.lower(), path.suffix.upper()))
+
+
+def natural_order(name: str) -> list[str | int]:
+    """A sort key that puts cam2 before cam10."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name))]
+
+
+def entries(folder: Path) -> list[Path]:
+    """What a folder holds, in natural order and without hidden files. An absent folder holds nothing."""
+    with reading(folder):
+        found = [path for path in folder.iterdir() if not path.name.startswith(".")] if folder.is_dir() else []
+    return sorted(found, key=lambda path: natural_order(path.name))
+
+
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def without_extension(path: Path) -> Path:
+    """Drop the extension of an image or a video, but no other: `take.2` is a name."""
+    return path.with_suffix("") if is_image(path) or is_video(path) else path
+
+
+def view_names(paths: Sequence[Path]) -> list[str]:
+    """Name each file or folder by its path below the folder that holds them all, so no name leads outside."""
+    shared = os.path.commonpath([path.parent for path in paths])
+    return [without_extension(path).relative_to(shared).as_posix() for path in paths]

@@ -1,0 +1,50 @@
+"""A clip's frames as fitting wants them: a few at a time, with their motion."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+
+from packuv_ns.core.motion.masks import Motion, MotionDetector
+from splatcore.cameras.photo import Photo, Points, require_same
+from splatcore.process.threads import in_background, in_parallel
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One moment of a clip: each camera's photo, and what it saw move since the moment before."""
+
+    index: int
+    photos: Sequence[Photo]
+    motions: Sequence[Motion]
+
+
+@dataclass(frozen=True)
+class Clip:
+    cameras: Sequence[Callable[[int], Photo]]
+    """Each training camera's photo of a frame. Only the first camera is ever asked out of order."""
+    frames: range
+    fps: float
+    points: Points | None
+
+    def photos(self, index: int) -> list[Photo]:
+        return in_parallel(lambda camera: camera(index), self.cameras)
+
+    def same_photos(self, index: int, expected: str) -> list[Photo]:
+        """A frame's photos, which must have this digest."""
+        photos = self.photos(index)
+        require_same(photos, expected)
+        return photos
+
+    def following(
+        self, detectors: Sequence[MotionDetector], indices: Sequence[int], device: torch.device
+    ) -> Iterator[Frame]:
+        """Yield these frames with their motion. While a GPU fits one, threads prepare the next; a CPU has no cores to
+        spare.
+        """
+
+        def prepare(index: int) -> Frame:
+            photos = self.photos(index)
+            return Frame(index, photos, in_parallel(MotionDetector.advance, detectors, photos))
+
+        return (map if device.type == "cpu" else in_background)(prepare, indices)

@@ -1,0 +1,59 @@
+"""The first frame: seed Gaussians inside the UV grid, then fit and densify them as 3DGS does."""
+
+from collections.abc import Iterator, Sequence
+
+from torch import Tensor
+
+from packuv_ns.core.fit.scene.budget import budget
+from packuv_ns.core.fit.scene.scene import VideoScene
+from packuv_ns.core.fit.scene.step import train_step
+from packuv_ns.core.fit.scene.uv_gaussians import UVGaussians
+from packuv_ns.core.plan import VideoPlan
+from packuv_ns.core.runtime import Runtime
+from packuv_ns.core.uv.atlas import Packing
+from packuv_ns.core.uv.grid import UVGrid
+from packuv_ns.core.uv.low_precision import Quantizer
+from packuv_ns.core.uv.max_k import NO_SLOT
+from splatcore.cameras.photo import Photo, Points
+from splatcore.init.seeding import seed
+from splatcore.train.exposure import Exposure
+from splatcore.train.rates import FROM_SEEDS
+from splatcore.train.schedule import decayed, growth_rounds
+from splatcore.train.targets import schedule_targets
+
+SEED_SHARE = 0.4  # of the budget
+STEREO_PIXELS = 12_000
+EXPOSURE_RATES = (0.01, 0.001)  # at the first and the last step
+
+
+def seed_scene(photos: Sequence[Photo], points: Points | None, plan: VideoPlan, runtime: Runtime) -> VideoScene:
+    """Return a scene of spheres at the seed points, with a quantizer and a UV grid that are fitted to them."""
+    count, device = budget(photos, plan), runtime.device
+    seeds = seed(photos, points, int(SEED_SHARE * count), STEREO_PIXELS, device)
+    start = seeds.spheres(plan.sh_degree)
+    quantizer = Quantizer.around([photo.camera for photo in photos], seeds.positions, seeds.distance, plan.sh_degree)
+    packing = Packing(quantizer, UVGrid.fitted(quantizer.encode(start.rows), count, plan.grid_side))
+    dynamic = UVGaussians(packing, UVGaussians.rows(packing, start.rows.to(device)), plan.lpo)
+    scene = VideoScene(plan, runtime, dynamic, Exposure(len(photos), device), seeds.distance, seeds.near, count)
+    dynamic.prune()
+    scene.assign_slots()
+    scene.seeds = len(scene)
+    return scene
+
+
+def fit_first_frame(scene: VideoScene, photos: Sequence[Photo], start: int = 0) -> Iterator[Tensor]:
+    """Take the steps from number `start` on, and yield the loss of each."""
+    plan, dynamic, steps = scene.plan, scene.dynamic, scene.plan.first_frame_steps
+    rounds = growth_rounds(steps, len(photos), scene.seeds, scene.budget)
+    for step, (index, target) in enumerate(schedule_targets(photos, steps, plan.seed, scene.device, start), start):
+        if step in rounds:
+            dynamic.prune_unused(len(photos))
+            dynamic.densify(rounds[step] - len(dynamic))
+            dynamic.table["slot"].fill_(NO_SLOT)  # Nothing is stored yet, so every cell can be ranked afresh.
+            scene.assign_slots()
+        rates = FROM_SEEDS.at(step / steps, scene.distance, dynamic.table.values.shape[1], plan.lr_scales)
+        exposure_rate = decayed(*EXPOSURE_RATES, step / steps) * plan.lr_scales.exposure_lr_scale
+        subsampling = scene.fit_subsampling(target.camera, index + step // len(photos), step / steps)
+        yield train_step(scene, index, target.subsampled(subsampling), rates, exposure_rate)
+    dynamic.measure_importance(len(photos))
+    dynamic.table["added"].zero_()

@@ -1,0 +1,1 @@
+"""The Gaussians that are being fitted, and one training step on them."""

@@ -1,0 +1,115 @@
+"""UV fitting: Gaussians that keep a quantized form and a slot in the UV pyramid while they are optimized."""
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from packuv_ns.core.uv.atlas import Packing
+from packuv_ns.core.uv.low_precision import POSITION_CODES
+from packuv_ns.core.uv.max_k import NO_SLOT, allocate
+from splatcore.render.gaussians import MEANS, Gaussians
+from splatcore.render.rasterizer import SplatStats
+from splatcore.render.sh import SH_0
+from splatcore.train.densify import MIN_OPACITY, STATS, accumulate_stats, densified, reset_stats
+from splatcore.train.table import RowTable
+
+MIN_IMPORTANCE = 0.3  # pixels, summed over the cameras
+
+
+class UVGaussians:
+    """Float32 master values in a `RowTable`, with these columns beside them.
+
+    `codes` are the quantized values, and `slot` is the place in the atlas. `importance` is the Gaussian's coverage in
+    pixels, summed over the cameras, as of the last frame that fitted it. `added` marks those made after the first
+    frame. The `STATS` are sums since the last densification.
+    """
+
+    def __init__(self, packing: Packing, table: RowTable, lpo: bool = True) -> None:
+        self.packing, self.table, self.lpo = packing, table, lpo
+        self.steps = 0  # that the stats columns cover
+
+    @staticmethod
+    def rows(packing: Packing, masters: Float[Tensor, "n columns"]) -> RowTable:
+        """Return table rows for new Gaussians, which have no slots yet."""
+        masters, codes = packing.quantizer.confine(masters)
+        statistics = {name: masters.new_zeros(len(masters)) for name in (*STATS, "importance")}
+        slots = torch.full((len(masters),), NO_SLOT, device=masters.device)
+        return RowTable.of(masters, codes=codes, slot=slots, added=slots == NO_SLOT, **statistics)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def gaussians(self, table: RowTable | None = None) -> Gaussians:
+        """Return what the renderer sees of these rows, or of another table's. With LPO, that is what the file will
+        hold.
+        """
+        table = self.table if table is None else table
+        return self.packing.quantizer.decode(table["codes"]) if self.lpo else Gaussians(table.values.detach())
+
+    def add(self, masters: Float[Tensor, "n columns"]) -> None:
+        self.table = self.table.extended(self.rows(self.packing, masters))
+
+    def learn(self, gradient: Float[Tensor, "n columns"], stats: SplatStats, rates: Float[Tensor, "columns"]) -> None:
+        """Take an Adam step on the Gaussians that the view showed, with the gradient at `gaussians()`."""
+        self.table.adam_step(gradient, rates, stats.seen)
+        self._quantize()
+        accumulate_stats(self.table, stats)
+        self.steps += 1
+
+    def densify(self, count: int) -> None:
+        """Split the `count` Gaussians with the highest densification score. One half inherits the parent's slot."""
+
+        def halves(masters: Tensor, parents: Tensor) -> RowTable:
+            rows = self.rows(self.packing, masters)
+            rows["slot"][: len(parents)] = self.table["slot"][parents]
+            return rows
+
+        self.table = densified(self.table, count, halves)
+        self.reset_stats()
+
+    def measure_importance(self, cameras: int) -> None:
+        """Set each importance from the coverage of the recent steps, if every camera has had one."""
+        if self.steps >= cameras > 0:
+            self.table.columns["importance"] = self.table["coverage"] * (cameras / self.steps)
+
+    def reset_stats(self) -> None:
+        self.steps = 0
+        reset_stats(self.table)
+
+    def move(self, shift: Float[Tensor, "n 3"]) -> None:
+        self.table.values[:, MEANS] += shift
+        self._quantize()
+
+    def scale_colours(self, gains: Float[Tensor, "n 3"]) -> None:
+        """Multiply the colours, as seen from every direction. A colour is ½ + Σ coefficient · harmonic."""
+        sh = Gaussians(self.table.values).sh
+        sh *= gains[:, None]
+        sh[:, 0] += (gains - 1) * 0.5 / SH_0
+        self._quantize()
+
+    def _quantize(self) -> None:
+        self.table.columns["values"], self.table.columns["codes"] = self.packing.quantizer.confine(self.table.values)
+
+    def prune_unused(self, cameras: int, least: float = MIN_IMPORTANCE) -> None:
+        """Prune as usual, and also those whose importance is under `least`. Every camera must have had a step."""
+        self.table = self.table.select(self.table["coverage"] > least * self.steps / cameras)
+        self.prune()
+
+    def prune(self) -> None:
+        """Drop the faint and, as the paper's valid-UV pruning, those whose position has no code."""
+        masters = self.table.values
+        keep = (Gaussians(masters).opacities > MIN_OPACITY) & masters.sum(1).isfinite()
+        keep &= self.table["codes"][:, 2] < POSITION_CODES - 1
+        self.table = self.table.select(keep)
+
+    def assign_slots(self, reserved: Tensor | None = None, reassign: bool = False) -> int:
+        """Give each Gaussian a slot that is not `reserved`, and prune by Max-K those that get none.
+
+        Returns how many.
+        """
+        grid, table = self.packing.grid, self.table
+        opacity = Gaussians(table.values).logits
+        cells = grid.cells(table["codes"])
+        table.columns["slot"] = allocate(grid.pyramid, cells, opacity, table["slot"], reserved, reassign)
+        self.table = table.select(table["slot"] != NO_SLOT)
+        return len(table) - len(self.table)

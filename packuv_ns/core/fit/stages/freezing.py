@@ -1,0 +1,53 @@
+"""Stage 2: label each Gaussian as static or dynamic, and freeze the static ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from packuv_ns.core.fit.scene.scene import VideoScene
+from packuv_ns.core.fit.stages.changed_pixels import PixelMask
+from packuv_ns.core.motion.labels import Observation, ellipse_test, vote, votes_needed
+from packuv_ns.core.motion.masks import Motion
+from splatcore.cameras.camera import Camera
+from splatcore.train.targets import Target
+
+
+@dataclass(frozen=True)
+class ObservedFlow:
+    """How the cameras that saw any change saw each dynamic Gaussian move."""
+
+    cameras: list[Camera]
+    flow: Float[Tensor, "cameras dynamic 2"]
+    weight: Float[Tensor, "cameras dynamic"]
+    """How many changed pixels the Gaussian coloured."""
+
+
+def freeze_static(
+    scene: VideoScene, photos: Sequence[Target], masks: Sequence[PixelMask | None], motions: Sequence[Motion]
+) -> ObservedFlow:
+    """Label by the plan's rule. The same pass over the pictures measures the flow under each Gaussian."""
+    gaussians, labels = scene.gaussians(), scene.plan.labels
+    watching = [(p.camera, mask, m) for p, mask, m in zip(photos, masks, motions, strict=True) if mask is not None]
+    observations = [
+        Observation.of(
+            scene.project(gaussians, camera), scene.coarse_subsampling(camera), mask, motion.flow_at(*mask.shape)
+        )
+        for camera, mask, motion in watching
+    ]
+    if labels == "visibility":
+        importance = scene.dynamic.table["importance"]
+        dynamic = vote(gaussians, scene.distance, importance, observations, votes_needed(len(photos)))
+    else:
+        dynamic = torch.full((len(gaussians),), labels == "none", device=scene.device)
+        for camera, mask, _ in watching if labels == "union" else ():
+            dynamic |= ellipse_test(gaussians, camera, scene.near, mask)
+    scene.freeze(~dynamic)
+
+    place = torch.where(dynamic, dynamic.cumsum(0), 0)  # Static Gaussians all land in one spare column.
+    found = gaussians.rows.new_zeros(len(observations), 1 + len(scene.dynamic), 3)
+    for row, seen in zip(found, observations, strict=True):
+        row[place[seen.rows]] = torch.cat([seen.flow, seen.moving[:, None]], 1)
+    return ObservedFlow([camera for camera, _, _ in watching], found[:, 1:, :2], found[:, 1:, 2])

@@ -1,0 +1,123 @@
+"""Writing `scene.mkv` a frame at a time."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Self
+
+import av
+import msgspec
+
+from packuv_ns.core.format import changes, forms
+from packuv_ns.core.format.codecs import CODECS, DEFAULT_CODEC, CodecName, to_picture
+from packuv_ns.core.format.header import MAX_PICTURE_BYTES, PLAIN, TAG, VERSION, Header
+from packuv_ns.core.format.texels import WIDE, Texels
+from splatcore.errors import InputError
+
+SEEK_INTERVAL = 30  # frames
+STALE = 0.6  # An intra frame is renewed when the changes from it come to this share of a whole frame.
+# Each frame gets a cluster, which reaches the disk when the next frame is given.
+_MUXER = {"flush_packets": "1", "cluster_size_limit": "0", "fflags": "+bitexact"}
+
+
+def sidecar(path: Path) -> Path:
+    return path.with_name(f"{path.name}.json")
+
+
+def _create(path: Path, codec: CodecName) -> av.container.OutputContainer:
+    if codec == "huffyuv":
+        # PyAV offers Matroska only the codecs that have an ID of their own there. The tee muxer hands on any.
+        options, escaped = ":".join(map("=".join, _MUXER.items())), re.sub(r"(\W)", r"\\\1", str(path))
+        return av.open(f"[f=matroska:{options}]file:{escaped}", "w", "tee")
+    kind = "webm" if codec == "vp9" and path.suffix.lower() == ".webm" else "matroska"
+    return av.open(f"file:{path}", "w", kind, container_options=_MUXER)
+
+
+class SceneWriter:
+    """Codes most frames against the one before, and a seek point against an intra frame: an earlier one that is whole.
+
+    Each seek point starts a new encoder, and so does a writer that starts elsewhere. So stretches that were coded apart
+    can be copied into one file.
+    """
+
+    def __init__(self, path: Path, header: Header, codec: CodecName = DEFAULT_CODEC) -> None:
+        self.path, self._codec = path, CODECS[codec]
+        if codec == "plain":
+            self.header = msgspec.structs.replace(header, version=PLAIN, seek_interval=1)
+            self._size = forms.plain_size(header)
+        else:
+            self.header = msgspec.structs.replace(header, version=VERSION, seek_interval=SEEK_INTERVAL)
+            self._size = self._codec.size_for(forms.record_size(header))
+        width, height = self._size
+        if width * height > MAX_PICTURE_BYTES:
+            raise InputError(f"A frame would take a picture of {width}×{height}, which is too large for {codec}.")
+        self._tag, self._nothing = self.header.text(), Texels.empty(header.shape[0] - WIDE)
+        self.continue_at(0, self._nothing, (forms.NO_BASE, self._nothing))
+
+        sidecar(path).write_text(self._tag + "\n", "utf-8")
+        self._container = _create(path, codec)
+        self._container.metadata[TAG] = self._tag
+        self._stream = self._container.add_stream(self._codec.encoder, header.rate)
+        self._configure(self._stream.cctx)
+        self._container.start_encoding()
+
+    def continue_at(self, index: int, previous: Texels, intra_frame: tuple[int, Texels]) -> None:
+        """Make `index` the next frame."""
+        self.count, self._previous, self._intra_frame = index, previous, intra_frame
+        self._encoder: av.VideoCodecContext | None = None
+
+    def _configure(self, encoder: av.CodecContext) -> av.VideoCodecContext:
+        assert isinstance(encoder, av.VideoCodecContext)
+        encoder.width, encoder.height = self._size
+        encoder.pix_fmt, encoder.thread_type = self._codec.pixel_format, "SLICE"
+        encoder.framerate, encoder.time_base = self.header.rate, 1 / self.header.rate
+        encoder.options = {**self._codec.options, "g": str(self.header.seek_interval), "flags": "+global_header"}
+        return encoder
+
+    def append(self, frame: Texels) -> int:
+        """Code and write the next frame, and return its size in bytes."""
+        if len(frame) > (self.header.capacity or 0):
+            raise ValueError(f"{len(frame)} Gaussians exceed the file's capacity of {self.header.capacity}.")
+        plain = self.header.version == PLAIN
+        data = forms.to_plain(frame, self.header) if plain else self._record(frame).to_bytes(self._tag)
+        picture = to_picture(data, *self._size, self._codec.pixel_format)
+        if self._encoder is None or not self.count % self.header.seek_interval:
+            self._encoder = self._configure(av.CodecContext.create(self._codec.encoder, "w"))
+        picture.pts, self._previous = self.count, frame
+        (packet,) = self._encoder.encode(picture)
+        size = packet.size
+        self.copy([packet])
+        return size
+
+    def copy(self, packets: Iterable[av.Packet]) -> None:
+        """Write the next frames as they were coded for another file with this header."""
+        for packet in packets:
+            packet.stream, packet.time_base = self._stream, 1 / self.header.rate
+            packet.pts = packet.dts = self.count
+            packet.duration = 1
+            self._container.mux_one(packet)
+            self.count += 1
+
+    def _record(self, frame: Texels) -> forms.ChangeRecord:
+        if self.count % SEEK_INTERVAL:
+            return forms.ChangeRecord(self.count, self.count - 1, changes.describe(self._previous, frame))
+        number, intra_frame = self._intra_frame
+        whole, partial = changes.describe(self._nothing, frame), changes.describe(intra_frame, frame)
+        if number != forms.NO_BASE and len(partial) < STALE * len(whole):
+            return forms.ChangeRecord(self.count, number, partial)
+        self._intra_frame = (self.count, frame)
+        return forms.ChangeRecord(self.count, forms.NO_BASE, whole)
+
+    def move(self, path: Path) -> None:
+        """Give the file another name, whether or not it is still being written."""
+        sidecar(self.path).replace(sidecar(path))
+        self.path = self.path.replace(path)
+
+    def close(self) -> None:
+        self._container.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -1,0 +1,1 @@
+"""What moved between two frames: optical flow, motion masks, dynamic labels and scene flow."""

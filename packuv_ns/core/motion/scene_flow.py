@@ -1,0 +1,57 @@
+"""Scene flow: the cameras' optical flow lifted to 3D, so that Gaussians start each frame near where they belong.
+
+Each camera's flow gives a ray on which the moved Gaussian must lie. Its shift minimizes Σ weight · (distance from the
+ray)², summed over the cameras and over its neighbours, since surfaces move together. Rays that disagree are weighted
+down in rounds. Gradients alone cannot follow something that moves by more than its Gaussians' size.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from splatcore.cameras.camera import Camera
+from splatcore.init.neighbours import nearest_points
+from splatcore.kernels.backend import upload
+
+NEIGHBOURS = 16
+TOLERANCES = (16.0, 8.0, 4.0, 2.0, 1.0)  # pixels, for each round of reweighting
+STIFFNESS = 1e-3  # How much a direction that no camera measures is held still.
+
+
+def lift_flow(
+    means: Float[Tensor, "n 3"],
+    cameras: Sequence[Camera],
+    flow: Float[Tensor, "cameras n 2"],
+    weight: Float[Tensor, "cameras n"],
+) -> Float[Tensor, "n 3"]:
+    """Return each Gaussian's shift in the world, given its flow in each camera and how far to trust that."""
+    rays, misses, pixel_sizes = [], [], []
+    for camera, moved in zip(cameras, flow, strict=True):
+        pixels, depth = camera.project(means)
+        size = upload([camera.lens.width, camera.lens.height], pixels)
+        # A wide Gaussian shows in pictures that its centre is far outside of.
+        outside = ((pixels < -size) | (pixels > 2 * size)).any(1) | (depth <= 0)
+        target = camera.unproject(pixels.clamp(-size, 2 * size) + moved, depth)
+        rays.append(torch.nn.functional.normalize(target - upload(camera.centre, means), dim=1))
+        misses.append(target - means)
+        pixel_sizes.append(torch.where(outside, torch.inf, depth / camera.lens.fy))
+    ray, miss, pixel_size = torch.stack(rays, 1), torch.stack(misses, 1), torch.stack(pixel_sizes, 1)
+
+    def across(vectors: Tensor) -> Tensor:
+        return vectors - ray * (ray * vectors @ ray.new_ones(3, 1))
+
+    pooled = partial(torch.nn.functional.embedding_bag, nearest_points(means, means, NEIGHBOURS), mode="sum")
+    miss, shift, identity = across(miss), torch.zeros_like(means), torch.eye(3, device=means.device)
+    confidence = weight.T.clamp(min=0).sqrt() * pixel_size.isfinite()
+    trust = confidence
+    for tolerance in TOLERANCES:
+        matrix = trust.sum(1)[:, None, None] * identity - (ray * trust[..., None]).mT @ ray
+        matrix, vector = pooled(matrix.flatten(1)).view(-1, 3, 3), pooled((trust[:, None] @ miss)[:, 0])
+        damping = STIFFNESS * matrix.diagonal(dim1=1, dim2=2).sum(1) + 1e-12
+        shift = torch.linalg.solve(matrix + damping[:, None, None] * identity, vector)
+        error = (across(shift[:, None]) - miss).norm(dim=-1) / pixel_size
+        trust = confidence / (1 + (error / tolerance) ** 2)
+    return shift

@@ -1,0 +1,1 @@
+"""Fitting the segments between keyframes at the same time, on Ray."""

@@ -1,1 +1,0 @@
-"""`scene.mkv` as bytes: the header, the codecs, and the coding of time. Nothing here imports PyTorch."""

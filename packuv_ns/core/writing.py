@@ -1,0 +1,36 @@
+"""Writing any sequence of Gaussians as a new `scene.mkv`."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from packuv_ns.core.format.codecs import CodecName
+from packuv_ns.core.format.header import MAX_FPS, MIN_FPS
+from packuv_ns.core.format.writer import SceneWriter, sidecar
+from packuv_ns.core.scene_file import SceneFile
+from packuv_ns.core.uv.importing import SequenceStats, packed
+from splatcore.errors import InputError
+from splatcore.io.output import refuse_existing, staged
+from splatcore.render.gaussians import Gaussians
+
+
+def write_scene(
+    file: Path, frames: Callable[[], Iterable[Gaussians]], fps: float, codec: CodecName, like: SceneFile | None = None
+) -> list[str]:
+    """Write the frames, which are read twice: to measure their ranges, and to pack them. Returns what was lost.
+
+    With `like`, the file takes that scene's first frame number, near plane and viewpoint. It also takes its ranges and
+    grid if they hold the frames, so that no unedited Gaussian is rounded again.
+    """
+    if not MIN_FPS <= fps <= MAX_FPS:
+        raise InputError(f"--fps must be from {MIN_FPS:g} to {MAX_FPS:g}, not {fps}.")
+    refuse_existing([file, sidecar(file)])
+    stats, lost = SequenceStats.of(frames()), Counter[str]()
+    packing = like.packing if like is not None and stats.fits(like.packing) else stats.packing()
+    header = packing.header(stats.capacity, fps, 0, stats.near)
+    if like is not None:
+        header.first_frame, header.near, header.viewpoint = like.first_frame, like.near, like.header.viewpoint
+    with staged(file.parent) as staging, SceneWriter(staging / file.name, header, codec) as writer:
+        for texels in packed(frames(), packing, lost):
+            writer.append(texels)
+    return [f"{count:,} of {stats.total:,} Gaussians {fate}." for fate, count in (+lost).items()]

@@ -1,0 +1,132 @@
+"""The frames that can be shown: those of a file, or of a fit that is still going on."""
+
+from __future__ import annotations
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from jaxtyping import Bool
+
+from packuv_ns.core.fit.recorder import read_log
+from packuv_ns.core.fit.report import FrameReport
+from packuv_ns.core.format.container import Container
+from packuv_ns.core.format.reader import Reader
+from packuv_ns.core.format.texels import Texels
+from packuv_ns.core.scene_file import SceneFile
+from packuv_ns.core.uv.atlas import Packing
+from packuv_ns.core.uv.max_k import NO_SLOT
+from splatcore.render.gaussians import Gaussians
+
+if TYPE_CHECKING:
+    from packuv_ns.core.fit.sequence import SequenceFit
+
+
+@dataclass(frozen=True)
+class ShownFrame:
+    """One frame as the panels need it: its texels, its Gaussians, and which of them are dynamic."""
+
+    packing: Packing
+    texels: Texels
+    device: torch.device | str
+    dynamic: Callable[[], Bool[np.ndarray, "n"]]
+
+    @cached_property
+    def gaussians(self) -> Gaussians:
+        return self.packing.unpack(self.texels, self.device)
+
+
+class FrameSource(ABC):
+    """The frames that a viewer can show, by the capture's numbers."""
+
+    live = False
+    reports: list[FrameReport]
+
+    def __init__(self, packing: Packing, fps: float, frames: range, device: torch.device | str) -> None:
+        self.packing, self.fps, self.frames, self.device = packing, fps, frames, device
+        self._lock = threading.RLock()
+        self._recent: dict[int, ShownFrame] = {}
+
+    @property
+    def ready(self) -> range:
+        return self.frames
+
+    @abstractmethod
+    def _texels(self, frame: int) -> Texels: ...
+
+    def shown(self, frame: int) -> ShownFrame:
+        """Return a frame. The last few are kept, since a step back in a video costs a seek."""
+        with self._lock:
+            if frame not in self._recent:
+                texels = self._texels(frame)
+                found = ShownFrame(self.packing, texels, self.device, lambda: self._changed(frame, texels))
+                self._recent = dict([*self._recent.items(), (frame, found)][-3:])
+            return self._recent[frame]
+
+    def _changed(self, frame: int, texels: Texels) -> Bool[np.ndarray, "n"]:
+        """A file holds no labels, but only a dynamic Gaussian changes its bytes."""
+        changed = np.full(len(texels), frame > self.frames[0])
+        if frame > self.frames[0]:
+            before = self.shown(frame - 1).texels
+            mine, theirs = texels.shared(before)
+            changed[mine] = (texels.codes[mine] != before.codes[theirs]).any(1)
+        return changed
+
+
+class FileFrames(FrameSource):
+    def __init__(self, file: SceneFile) -> None:
+        super().__init__(file.packing, file.fps, range(file.first_frame, file.first_frame + len(file)), file.device)
+        self._file = file
+
+    @cached_property
+    def reports(self) -> list[FrameReport]:  # type: ignore[override]
+        """The fit's log, which is empty for a file that has none beside it."""
+        try:
+            return read_log(Path(self._file.path), len(self.frames))
+        except OSError, ValueError, TypeError:
+            return []
+
+    def _texels(self, frame: int) -> Texels:
+        return self._file.texels(frame - self.frames[0])
+
+
+class LiveFrames(FrameSource):
+    """The frames of a fit that is going on. Use it only between the fit's steps."""
+
+    live = True
+
+    def __init__(self, fit: SequenceFit, path: Path) -> None:
+        super().__init__(fit.scene.dynamic.packing, fit.clip.fps, fit.clip.frames, fit.scene.device)
+        self._fit, self._path, self.reports = fit, path, fit.reports
+
+    @property
+    def ready(self) -> range:
+        return self.frames[: len(self.reports)]
+
+    @cached_property
+    def _reader(self) -> Reader:
+        return Reader(Container(self._path, length=0))
+
+    def _texels(self, frame: int) -> Texels:
+        tracker = self._fit.tracker
+        if tracker is not None and frame == tracker.last.index:  # It reaches the disk with the next.
+            return tracker.last.texels
+        return self._reader.texels(frame - self.frames[0])
+
+    def in_hand(self) -> ShownFrame:
+        """The frame that is being fitted, with its true labels."""
+        scene = self._fit.scene
+        codes, slots = (torch.cat([scene.frozen[name], scene.dynamic.table[name]]).cpu() for name in ("codes", "slot"))
+        order = slots.argsort()[int((slots == NO_SLOT).sum()) :].numpy()
+        texels = self.packing.texels(codes.numpy()[order].astype(np.uint16), slots.int().numpy()[order])
+        # Between frames nothing is frozen, and nothing is being fitted either.
+        tracker = self._fit.tracker
+        resting = tracker is not None and not len(scene.frozen) and self._fit.plan.labels != "none"
+        dynamic = (order >= len(scene.frozen)) & (not resting)
+        return ShownFrame(self.packing, texels, self.device, lambda: dynamic)

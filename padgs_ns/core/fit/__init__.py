@@ -1,0 +1,1 @@
+"""Fitting anchors to panoramas, and baking them into ordinary Gaussians. `loop` drives it."""

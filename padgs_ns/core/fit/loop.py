@@ -1,0 +1,157 @@
+"""The PaD-GS training loop: fit, then bake."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from padgs_ns.core.fit import baking
+from padgs_ns.core.fit.poses import Poses
+from padgs_ns.core.fit.regularizers import add_regularizer_gradients
+from padgs_ns.core.fit.start import GAUSSIANS_PER_ANCHOR, Start
+from padgs_ns.core.fit.views import Views
+from padgs_ns.core.model.scene import PanoramaScene
+from padgs_ns.core.plan import PanoramaPlan
+from splatcore.cameras.photo import Photo, Points, digest, require_same
+from splatcore.io.storage import require_finite
+from splatcore.render.gaussians import Gaussians
+from splatcore.render.subsampling import Subsampling
+from splatcore.train.step import Loss
+from splatcore.train.table import RowTable
+
+AVERAGED = 0.1  # of the steps: the result is the mean of where these last ones went
+FITTED_PIXELS = 6  # the fewest in a step, for each anchor
+
+
+class PanoramaFit:
+    """The fit of a set of panoramas, and the baking that follows it."""
+
+    def __init__(
+        self,
+        photos: Sequence[Callable[[], Photo]],
+        points: Points | None,
+        plan: PanoramaPlan,
+        device: torch.device,
+        state: dict[str, Any] | None = None,
+        loss: Loss | None = None,
+    ) -> None:
+        """Seed a scene, or go on from a `state`. `loss` gives a term to add to each step's, until baking starts."""
+        self.views, self.plan, self._extra_loss = Views(photos, plan, device), plan, loss
+        self._total_loss = torch.zeros((), device=device)  # Tells whether any loss was not a number.
+        self._baking: RowTable | None = None
+        self._means: list[Tensor] = [] if state is None else [mean.to(device) for mean in state["means"]]
+        start = Start(self.views, plan, device)
+        if state is None:
+            self.position, self._digest = 0, digest(self.views.photos)
+            self.learner, self._start = start.fresh(points)
+        else:
+            require_same(self.views.photos, state["photos"])
+            self.position, self._digest, self._start = state["step"], state["photos"], state["start"]
+            self.learner = start.restored(state["learner"], self._start)
+            self.views.exposure.table = RowTable(state["exposure"]).to(device)
+            self._baking = state["baking"] and RowTable(state["baking"]).to(device)
+        if plan.refine_poses:
+            self.views.poses = Poses(self.views.cameras, self._start["distance"])
+            if state is not None:
+                self.views.poses.table = RowTable(state["poses"])
+        self.scene = PanoramaScene(self._start["near"], plan.blur, clear=self.views.clear)
+        self._show()
+        self.budget = start.budget
+        self.total_steps = plan.steps + plan.bake_steps - self.position
+
+    def _show(self) -> None:
+        self.learner.show(self.scene)
+        if self._baking is not None:
+            self.scene.baked = Gaussians(self._baking.values)
+
+    def describe(self) -> str:
+        plan, clear = self.plan, self.views.clear
+        tripod = "" if clear is None else f", with {1 - clear.mean():.0%} of each panorama masked as the tripod"
+        if not plan.dagd:
+            work = f"{plan.steps} steps; up to {GAUSSIANS_PER_ANCHOR * self.budget:,} plain Gaussians"
+        else:
+            most = plan.max_anchors if plan.paper else self.budget
+            work = f"{plan.steps} steps, and {plan.bake_steps} to bake; up to {most:,} anchors"
+        return f"{len(self.views.photos)} photos{tripod}; {work}"
+
+    def steps(self) -> Iterator[Tensor]:
+        """Yields each step's loss."""
+        for stage in (self._fit, self._bake):
+            for loss in stage():
+                self._total_loss += loss
+                self.position += 1
+                if self.position in self.learner.rounds:
+                    require_finite(self._total_loss)
+                    self.learner.grow(self.position)
+                    self._show()
+                yield loss
+
+    def _fit(self) -> Iterator[Tensor]:
+        for index, given in self.views.targets(min(self.position, self.plan.steps)):
+            target, progress = self.views.posed(index, given), self.position / self.plan.steps
+            if not self.plan.paper:
+                pixels, phase = FITTED_PIXELS * self.budget, index + self.position // len(self.views.photos)
+                target = target.subsampled(Subsampling.with_pixels(pixels, target.camera.lens, phase, progress))
+            gaussians = self.learner.gaussians(target.camera)
+            result = self.views.compare(index, target, gaussians, self.scene.near, self.position, self._extra_loss)
+            if self.plan.restraints and target.camera.lens.panoramic:
+                seen, weights = result.stats.seen, self.plan.weights
+                add_regularizer_gradients(result.gradient, gaussians, target.camera, seen, self.budget, weights)
+            self.learner.learn(result, progress, self.plan.lr_scales)
+            if not self.plan.paper:
+                self._average()
+            yield result.loss
+
+    def _average(self) -> None:
+        """Keep a running mean of the parameters over the last steps, and end on it, which evens out the steps'
+        noise.
+        """
+        left, parameters = self.plan.steps - self.position - 1, self.learner.parameters()
+        if (count := int(AVERAGED * self.plan.steps) - left) > 0:
+            self._means = self._means or [value.clone() for value in parameters]
+            for mean, value in zip(self._means, parameters, strict=True):
+                mean.lerp_(value, 1 / count)
+                if not left:
+                    value.copy_(mean)
+            self._means = self._means if left else []
+
+    def _bake(self) -> Iterator[Tensor]:
+        scaffold, plan, cameras, near = self.scene.scaffold, self.plan, self.views.cameras, self.scene.near
+        if scaffold is None:
+            return
+        if self._baking is None:
+            require_finite(self._total_loss)
+            self._baking = baking.averaged(scaffold, cameras, near)
+            self._show()
+        steps = range(self.position - plan.steps, plan.bake_steps)
+        yield from baking.refine(self._baking, scaffold, cameras, near, steps, plan.seed)
+
+    @property
+    def done(self) -> float:
+        return self.position / (self.plan.steps + self.plan.bake_steps)
+
+    def checkpoint(self) -> dict[str, Tensor]:
+        return self.scene.state()
+
+    def state(self) -> dict[str, Any]:
+        require_finite(self._total_loss)
+        return {
+            "step": self.position,
+            "start": self._start,
+            "photos": self._digest,
+            "learner": self.learner.state(),
+            "means": self._means,
+            "exposure": self.views.exposure.table.columns,
+            "poses": self.views.poses and self.views.poses.table.columns,
+            "baking": self._baking and self._baking.columns,
+        }
+
+    def report(self) -> dict[str, Any]:
+        scene = self.scene
+        anchors, baked = len(scene.scaffold.anchors) if scene.scaffold else 0, len(scene.baked or ())
+        return {"plan": asdict(self.plan), "anchors": anchors, "gaussians": baked}
+
+    def close(self) -> None:
+        """Nothing is held open."""

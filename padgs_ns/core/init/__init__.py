@@ -1,0 +1,1 @@
+"""What is found in the panoramas before fitting: the tripod and the sky."""

@@ -1,0 +1,1 @@
+"""What nerfstudio's viewer shows of a PaD-GS scene."""

@@ -1,0 +1,1 @@
+"""Lenses, poses, and the photos that were taken with them."""

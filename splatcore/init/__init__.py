@@ -1,0 +1,1 @@
+"""Where a fit starts: seed points from the capture, and from stereo."""

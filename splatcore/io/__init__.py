@@ -1,0 +1,1 @@
+"""Reading and writing files, so that a failure never leaves half of one."""

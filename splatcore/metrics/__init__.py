@@ -1,0 +1,1 @@
+"""Scores that compare a rendered picture with a photo."""

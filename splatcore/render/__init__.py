@@ -1,0 +1,1 @@
+"""From Gaussians to a picture: project, bin into tiles, and blend."""

@@ -1,0 +1,120 @@
+"""The photos as training targets: on the device, from coarse to fine, and with a weight for each pixel."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import groupby
+
+import torch
+from jaxtyping import Bool, Float, UInt8
+from torch import Tensor
+
+from splatcore.cameras.camera import Camera
+from splatcore.cameras.lens import Lens
+from splatcore.cameras.photo import Photo
+from splatcore.kernels.constants import FAINT
+from splatcore.process.threads import ahead
+from splatcore.render.picture import Picture
+from splatcore.render.projection import Splats
+from splatcore.render.rasterizer import rasterize
+from splatcore.render.subsampling import MIN_SIDE, Subsampling
+from splatcore.train.loss import photometric_loss
+from splatcore.train.options import PhotometricWeights
+from splatcore.train.schedule import shuffled
+
+Stages = Sequence[tuple[float, float]]
+STAGES = ((0.25, 4.0), (0.6, 2.0))  # until this share of the steps, shrink photos by this factor
+RESIDENT_BYTES = 2**30  # More than this stays in host memory, and each photo is sent a step early.
+
+
+@lru_cache(maxsize=512)
+def _row_weights(lens: Lens, device: torch.device) -> Float[Tensor, "height 1"]:
+    return lens.area_weights()[:, :1].contiguous().to(device, non_blocking=True)
+
+
+@dataclass(frozen=True)
+class Target:
+    """A photo, or a part of one, that a step compares its render with."""
+
+    camera: Camera
+    pixels: UInt8[Tensor, "height width 3"]
+    mask: Bool[Tensor, "height width"] | None
+    depth: Float[Tensor, "height width"] | None = None
+    stride: int = 1
+    phase: int = 0
+    """With a stride above 1, the pixels are those of a `Subsampling` of the camera's picture."""
+
+    @staticmethod
+    def of(photo: Photo) -> Target:
+        mask, depth = (None if part is None else torch.as_tensor(part) for part in (photo.mask, photo.depth))
+        return Target(photo.camera, torch.as_tensor(photo.pixels), mask, depth)
+
+    def to(self, device: torch.device) -> Target:
+        mask, depth = (None if part is None else part.to(device, non_blocking=True) for part in (self.mask, self.depth))
+        return replace(self, pixels=self.pixels.to(device, non_blocking=True), mask=mask, depth=depth)
+
+    @property
+    def subsampling(self) -> Subsampling:
+        return Subsampling(self.camera.lens, self.stride, self.phase)
+
+    def subsampled(self, subsampling: Subsampling) -> Target:
+        """Return a target that holds only these pixels."""
+        mask, depth = (None if part is None else subsampling.pixels(part) for part in (self.mask, self.depth))
+        return Target(self.camera, subsampling.pixels(self.pixels), mask, depth, subsampling.stride, subsampling.phase)
+
+    def cut(self, rows: slice, columns: slice) -> Target:
+        """Return a window of the photo, with a lens to match. A panorama must keep all its columns."""
+        pixels, lens = self.pixels[rows, columns].contiguous(), self.camera.lens
+        height, width, _ = pixels.shape
+        lens = replace(lens, width=width, height=height, cx=lens.cx - columns.start, cy=lens.cy - rows.start)
+        mask, depth = (None if part is None else part[rows, columns].contiguous() for part in (self.mask, self.depth))
+        return Target(replace(self.camera, lens=lens), pixels, mask, depth)
+
+    def rgb(self) -> Float[Tensor, "3 height width"]:
+        return self.pixels.permute(2, 0, 1) / 255
+
+    def weights(self) -> Float[Tensor, "height width"]:
+        """Return each pixel's weight: cos(latitude) for a panorama, 1 for a pinhole, and 0 behind the mask."""
+        weights = _row_weights(self.subsampling.lens, self.pixels.device).expand(self.pixels.shape[:2])
+        return weights if self.mask is None else weights * self.mask
+
+    def draw(self, splats: Splats) -> Picture:
+        """Blend splats that were projected for the whole camera, at the pixels that this target holds."""
+        return rasterize(self.subsampling.splats(splats), self.subsampling.lens, faint=FAINT)
+
+    def loss(
+        self,
+        rgb: Float[Tensor, "3 height width"],
+        ssim_weight: float = PhotometricWeights.ssim_weight,
+        by_area: bool = True,
+    ) -> Float[Tensor, ""]:
+        """Return the photometric loss. Without `by_area`, every pixel outside the mask counts alike."""
+        weights = self.weights() if by_area else self.weights() > 0
+        return photometric_loss(rgb, self.pixels, weights, self.camera.lens.panoramic, ssim_weight)
+
+
+def schedule_targets(
+    photos: Sequence[Photo], steps: int, seed: int, device: torch.device, start: int = 0, stages: Stages = STAGES
+) -> Iterator[tuple[int, Target]]:
+    """Yield each step's photo and its number, from step `start` on. The next is sent to the device a step early."""
+    return ahead(_targets(photos, range(start, steps), seed, device, stages))
+
+
+def _shrunk(photo: Photo, factor: float) -> Photo:
+    height, width, _ = photo.pixels.shape
+    return photo.within(height * width / min(factor, min(height, width) / MIN_SIDE) ** 2)
+
+
+def _targets(
+    photos: Sequence[Photo], steps: range, seed: int, device: torch.device, stages: Stages
+) -> Iterator[tuple[int, Target]]:
+    def factor(step: int) -> float:
+        return next((factor for until, factor in stages if step < until * steps.stop), 1.0)
+
+    for shrink, stage in groupby(steps, factor):
+        targets = [Target.of(_shrunk(photo, shrink)) for photo in photos]
+        if sum(target.pixels.numel() for target in targets) <= RESIDENT_BYTES:
+            targets = [target.to(device) for target in targets]
+        for step in stage:
+            index = shuffled(step, len(photos), seed)
+            yield index, targets[index].to(device)

@@ -1,0 +1,5 @@
+"""Helpers that several tests share."""
+
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[2]
