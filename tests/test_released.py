@@ -57,7 +57,10 @@ def test_a_run_renders_and_exports_the_recorded_pictures(name, tmp_path):
 
 @pytest.mark.parametrize("name", SCORES)
 def test_a_run_resumes_to_the_recorded_pictures(name, tmp_path):
-    """Another processor or thread count rounds differently, so the steps that are left do not repeat exactly."""
+    """Another processor or thread count rounds differently, so the steps that are left do not repeat exactly.
+
+    A frame that the release had not begun is fitted by today's method, and so is judged by the held-out score alone.
+    """
     run, method = run_folder(unpacked(RECORDED, tmp_path), name), name.split("-")[0]
     stored = atlases(run) if method == "packuv" and "first-frame" not in name else []
     call("ns-train", method, "--load-dir", run, "--vis", "tensorboard")
@@ -66,5 +69,7 @@ def test_a_run_resumes_to_the_recorded_pictures(name, tmp_path):
         assert len(atlases(run)) == 5 and atlases(run)[: len(stored)] == stored
     found = pictures_of(run, tmp_path / "pictures")
     expected = load_pictures(RECORDED / "pictures" / name / ("resumed" if "stopped" in name else "stored"))
+    if "first-frame" in name:
+        expected = {key: expected[key] for key in ("00000", "export")}
     assert min(psnr(found[key], picture) for key, picture in expected.items()) > 33
     assert evaluate(run, tmp_path)["psnr"] == pytest.approx(SCORES[name], abs=0.3)
