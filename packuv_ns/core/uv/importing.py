@@ -100,8 +100,8 @@ class SequenceStats:
         origin, distance = self.sample[:, MEANS].median(0).values, self.distance
         reach = 1.01 * self._furthest(origin) + distance
         ranges = np.quantile(self.sample.numpy(), [OUTLIERS, 1 - OUTLIERS], 0).T
-        largest = float(self.sample[:, LOG_SCALES].max())
-        ranges[LOG_SCALES] = max(ranges[LOG_SCALES, 0].min(), largest - SCALE_SPAN), largest
+        smallest, largest = map(float, self.sample[:, LOG_SCALES].aminmax())
+        ranges[LOG_SCALES] = max(smallest, largest - SCALE_SPAN), largest
         ranges[QUATS], ranges[LOGIT] = UNIT_RANGE, LOGIT_RANGE
         ranges[VIEW_COLOUR] = np.abs(ranges[VIEW_COLOUR]).max(1, keepdims=True) * UNIT_RANGE
         low, high = ranges[MEANS.stop :].T
