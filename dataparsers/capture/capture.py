@@ -100,3 +100,6 @@ class Capture:
     points: Points | None
     notes: tuple[str, ...] = ()
     """What was left out, assumed or chosen in reading it, a sentence each."""
+    origin: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """Where the origin of these cameras and points lies in the files' own coordinates. It is zero unless those are too
+    large for single precision, as on a map grid."""
