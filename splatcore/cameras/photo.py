@@ -1,7 +1,5 @@
 """What fitting consumes: posed pictures, and perhaps points."""
 
-import hashlib
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
@@ -9,7 +7,6 @@ import numpy as np
 from jaxtyping import Bool, Float, UInt8
 
 from splatcore.cameras.camera import Camera
-from splatcore.errors import InputError
 
 Image = UInt8[np.ndarray, "height width 3"]
 Mask = Bool[np.ndarray, "height width"]
@@ -45,24 +42,6 @@ class Photo:
         mask = None if self.mask is None else resize_mask(self.mask, *size)
         depth = None if self.depth is None else cv2.resize(self.depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
         return Photo(self.camera.resized(*size), pixels, mask, depth)
-
-
-def digest(photos: Iterable[Photo]) -> str:
-    """Return a hash that tells whether a capture is still the one that a fit started from. Poses count to five
-    decimals.
-    """
-    found = hashlib.sha256()
-    for photo in photos:
-        camera, lens = photo.camera, photo.camera.lens
-        pose = np.array([*camera.rotation.flat, *camera.translation, lens.fx, lens.fy, lens.cx, lens.cy], np.float32)
-        for part in (np.round(pose, 5) + 0, photo.pixels, photo.mask, photo.depth):
-            found.update(b"" if part is None else np.ascontiguousarray(part).data)
-    return found.hexdigest()
-
-
-def require_same(photos: Iterable[Photo], expected: str) -> None:
-    if digest(photos) != expected:
-        raise InputError("The capture's pictures, poses, masks or split are not those that this run was fitted to.")
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import torch
 
 from packuv_ns.core.motion.masks import Motion, MotionDetector
-from splatcore.cameras.photo import Photo, Points, require_same
+from splatcore.cameras.photo import Photo, Points
+from splatcore.cameras.sameness import require_same
 from splatcore.process.threads import in_background, in_parallel
 
 

@@ -18,7 +18,7 @@ from packuv_ns.core.fit.tracker import Tracker
 from packuv_ns.core.format.codecs import DEFAULT_CODEC, CodecName
 from packuv_ns.core.plan import VideoPlan
 from packuv_ns.core.runtime import Runtime
-from splatcore.cameras.photo import digest
+from splatcore.cameras.sameness import digest
 from splatcore.errors import InputError
 
 

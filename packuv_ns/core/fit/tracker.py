@@ -21,7 +21,8 @@ from packuv_ns.core.motion.labels import votes_needed
 from packuv_ns.core.motion.masks import MotionDetector, mean_colour
 from packuv_ns.core.plan import VideoPlan
 from packuv_ns.core.runtime import Runtime
-from splatcore.cameras.photo import Photo, digest
+from splatcore.cameras.photo import Photo
+from splatcore.cameras.sameness import digest
 from splatcore.io.storage import require_finite
 from splatcore.train.targets import Target
 

@@ -31,7 +31,7 @@ from packuv_ns.core.format.writer import sidecar
 from packuv_ns.core.parallel.blending import BLENDED_FRAMES, blend_segments
 from packuv_ns.core.plan import VideoPlan
 from packuv_ns.core.runtime import Runtime
-from splatcore.cameras.photo import digest
+from splatcore.cameras.sameness import digest
 from splatcore.io.storage import load_state, save_state, write_whole
 from splatcore.kernels.choice import Rasterizer, choose
 from splatcore.train.targets import Target

@@ -14,7 +14,8 @@ from padgs_ns.core.fit.start import GAUSSIANS_PER_ANCHOR, Start
 from padgs_ns.core.fit.views import Views
 from padgs_ns.core.model.scene import PanoramaScene
 from padgs_ns.core.plan import PanoramaPlan
-from splatcore.cameras.photo import Photo, Points, digest, require_same
+from splatcore.cameras.photo import Photo, Points
+from splatcore.cameras.sameness import digest, require_same
 from splatcore.io.storage import require_finite
 from splatcore.render.gaussians import Gaussians
 from splatcore.render.subsampling import Subsampling
