@@ -14,8 +14,44 @@ import numpy as np
 from dataparsers.files.limits import check_bytes
 from splatcore.errors import InputError
 
-IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
-VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"})
+IMAGE_SUFFIXES = frozenset(
+    {
+        ".avif",
+        ".bmp",
+        ".exr",
+        ".jfif",
+        ".jp2",
+        ".jpeg",
+        ".jpg",
+        ".pgm",
+        ".png",
+        ".ppm",
+        ".tga",
+        ".tif",
+        ".tiff",
+        ".webp",
+    }
+)
+VIDEO_SUFFIXES = frozenset(
+    {".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ts", ".webm"}
+    | {".wmv", ".y4m"}
+)
+# The kinds of picture and video that cannot be read, and what to do with each.
+UNREADABLE: dict[str, str] = {
+    suffix: advice
+    for suffixes, advice in {
+        ".heic .heif .hif": "convert HEIC photos to JPEG or PNG, with heif-convert for example",
+        ".jxl": "convert JPEG XL pictures to PNG, with djxl for example",
+        ".dpx .hdr .psd": "export these pictures as PNG or TIFF",
+        ".3fr .arw .cr2 .cr3 .dng .gpr .iiq .nef .nrw .orf .pef .raf .raw .rw2 .srw": (
+            "develop raw photos to JPEG or TIFF, all with the same settings"
+        ),
+        ".ari .arx .braw .cine .crm .nev .r3d": "export raw video as ProRes or H.264 with the camera maker's software",
+        ".h264 .h265 .hevc": "put a bare video stream in a container: ffmpeg -r RATE -i FILE -c copy OUT.mp4",
+        ".360 .insp .insv .osv": "stitch it with the camera's own software and export it as equirectangular",
+    }.items()
+    for suffix in suffixes.split()
+}
 # What Python and NumPy raise when a file is absent or its contents have the wrong shape or type.
 BAD_CONTENT = (OSError, ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 

@@ -1,44 +1,28 @@
 """Still images, and sequences of them."""
 
-import warnings
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-import cv2
 import numpy as np
-from jaxtyping import Shaped, UInt8
-from PIL import Image
+from jaxtyping import UInt8
 
-from dataparsers.files.limits import MAX_PIXELS, check_pixels
 from dataparsers.files.paths import reading
+from dataparsers.media.header import Header, read_header
+from dataparsers.media.orientation import AS_STORED, Orientation
+from dataparsers.media.pixels import AbsentPicture, Pixels, on_black, resized
+from dataparsers.media.stills import decode_image as decode_image
+from dataparsers.media.stills import is_damaged, read_still
 from splatcore.errors import InputError
 
 # Width and height are rounded apart when pictures are reduced, so shapes agree only roughly.
 ASPECT_TOLERANCE = 0.01
-REDUCTIONS = {8: cv2.IMREAD_REDUCED_COLOR_8, 4: cv2.IMREAD_REDUCED_COLOR_4, 2: cv2.IMREAD_REDUCED_COLOR_2}
 
 
 def image_size(path: Path) -> tuple[int, int]:
-    """Width and height, from the header alone."""
-    # Pillow warns of sizes that are within our own limit.
-    quietly = warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning)
-    with reading(path), quietly:
-        try:
-            with Image.open(path) as image:
-                check_pixels(path, *image.size)
-                return image.size
-        except Image.DecompressionBombError as error:
-            raise ValueError(f"the image is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
-
-
-def decode_image(path: Path, flags: int) -> Shaped[np.ndarray, "height width ..."]:
-    # Poses describe the pixels as stored, so the EXIF orientation must not turn them.
-    with reading(path, cv2.error):
-        pixels = cv2.imdecode(np.fromfile(path, np.uint8), flags | cv2.IMREAD_IGNORE_ORIENTATION)
-        if pixels is None:
-            raise ValueError("the image cannot be decoded")
-        return pixels
+    """Width and height as stored, from the header alone."""
+    return read_header(path).size
 
 
 def same_aspect(size: tuple[int, int], other: tuple[int, int]) -> bool:
@@ -58,43 +42,86 @@ def check_aspect(path: Path, size: tuple[int, int], expected: tuple[int, int], r
 class ImageSequence:
     """One image file for each frame. A still is a sequence of one."""
 
-    files: tuple[Path, ...]
+    files: tuple[Path | None, ...]
+    """None stands for a frame whose file is missing. At least one must be a file."""
     fps: float | None = None
+    upright: bool = True
 
     def __post_init__(self) -> None:
-        for file in self.files:
+        for file in filter(None, self.files):
             with reading(file):
                 file.stat()
 
     @property
     def path(self) -> Path:
-        return self.files[0]
+        return next(filter(None, self.files))
 
     @property
     def frame_count(self) -> int:
         return len(self.files)
 
     @cached_property
+    def header(self) -> Header:
+        """That of the first file that has one."""
+        for file in filter(None, self.files):
+            with suppress(InputError):
+                return read_header(file)
+        return read_header(self.path)
+
+    @property
+    def orientation(self) -> Orientation:
+        return self.header.orientation
+
+    @property
     def size(self) -> tuple[int, int]:
-        return image_size(self.path)
+        return self._turn(self.header).size(self.header.size)
+
+    def variants(self, stored: bool) -> list[ImageSequence]:
+        if self.orientation == AS_STORED and self.frame_count == 1:
+            return [self]
+        return [self if upright == self.upright else replace(self, upright=upright) for upright in (not stored, stored)]
 
     def frame_name(self, frame: int) -> str:
-        return self.files[frame].stem
+        """A frame that has no file is named after the nearest that has, as in `0002+1`."""
+        nearest, file = self._nearest(frame)
+        return file.stem if nearest == frame else f"{file.stem}{frame - nearest:+d}"
 
-    def read(self, position: float) -> UInt8[np.ndarray, "height width 3"]:
-        file = self.files[round(position)]
-        pixels = decode_image(file, cv2.IMREAD_COLOR)
+    def read(self, position: float) -> Pixels:
+        if (file := self.files[round(position)]) is None:
+            raise AbsentPicture(f"{self.path.parent}: frame {round(position)} has no file", summary="")
+        pixels = self._decode(file)
         check_aspect(file, (pixels.shape[1], pixels.shape[0]), self.size, "the first frame")
-        return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
+        return pixels
 
     def preview(self, position: float, size: tuple[int, int]) -> UInt8[np.ndarray, "height width 3"]:
-        file = self.files[round(position)]
-        # JPEG decodes much faster at a fraction of its size.
-        fractions = REDUCTIONS if file.suffix.lower() in (".jpg", ".jpeg") else {}
-        flags = next((flag for by, flag in fractions.items() if by * size[0] <= self.size[0]), cv2.IMREAD_COLOR)
-        return cv2.cvtColor(
-            cv2.resize(decode_image(file, flags), size, interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2RGB
-        )
+        try:
+            return on_black(resized(self._decode(self._nearest(round(position))[1], size), size))
+        except AbsentPicture:
+            return np.zeros((size[1], size[0], 3), np.uint8)
 
     def close(self) -> None:
         """No file stays open."""
+
+    def _nearest(self, frame: int) -> tuple[int, Path]:
+        if file := self.files[frame]:
+            return frame, file
+        return min(((index, file) for index, file in enumerate(self.files) if file), key=lambda at: abs(at[0] - frame))
+
+    def _turn(self, header: Header) -> Orientation:
+        if not self.upright:
+            return AS_STORED
+        # A camera that looks straight down cannot tell which way up it is, and changes its mind between frames.
+        wavers = header.size == self.header.size and header.orientation.transposed != self.orientation.transposed
+        return self.orientation if wavers else header.orientation
+
+    def _decode(self, file: Path, size: tuple[int, int] | None = None) -> Pixels:
+        with reading(file):
+            file.open("rb").close()  # A file that has gone, or may not be read, is not a damaged picture.
+        try:
+            header = read_header(file)
+            if is_damaged(file, header):
+                raise InputError(f"{file}: the image is damaged")
+            turn = self._turn(header)
+            return turn.apply(read_still(file, header, size and turn.size(size)[0]))
+        except InputError as error:
+            raise AbsentPicture(str(error)) from error

@@ -1,6 +1,7 @@
 """What fitting consumes: posed pictures, and perhaps points."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -10,6 +11,9 @@ from splatcore.cameras.camera import Camera
 
 Image = UInt8[np.ndarray, "height width 3"]
 Mask = Bool[np.ndarray, "height width"]
+
+SOLID, EMPTY = 128, 8  # alpha, of 255: from which a pixel shows a surface, and up to which it shows nothing
+OUTLINE = 0.25  # of white
 
 
 def size_within(size: tuple[int, int], pixels: float) -> tuple[int, int]:
@@ -32,6 +36,33 @@ class Photo:
     mask: Bool[np.ndarray, "height width"] | None = None
     depth: Float[np.ndarray, "height width"] | None = None
     """Float32, as `Camera.project` measures it, in world units. It is 0 where unknown."""
+    alpha: UInt8[np.ndarray, "height width"] | None = None
+    """Where it is 0, the scene is empty. `pixels` are multiplied by it already, so they show the scene on black."""
+
+    @staticmethod
+    def blank(camera: Camera) -> Photo:
+        """Return the absent photo that stands for a picture that is missing or unusable."""
+        shape = camera.lens.height, camera.lens.width
+        return Photo(camera, np.zeros((*shape, 3), np.uint8), np.zeros(shape, bool))
+
+    @cached_property
+    def absent(self) -> bool:
+        """Whether no pixel counts."""
+        return self.mask is not None and not self.mask.any()
+
+    @property
+    def surfaces(self) -> Mask | None:
+        """The pixels that count and that show a surface, or None if all do."""
+        if self.alpha is None:
+            return self.mask
+        return self.alpha >= SOLID if self.mask is None else self.mask & (self.alpha >= SOLID)
+
+    @property
+    def outlined(self) -> Image:
+        """The pixels for comparing pictures with each other: lifted by alpha, so that black differs from empty."""
+        if self.alpha is None:
+            return self.pixels
+        return cv2.addWeighted(self.pixels, 1 - OUTLINE, cv2.cvtColor(self.alpha, cv2.COLOR_GRAY2RGB), OUTLINE, 0)
 
     def within(self, most: float) -> Photo:
         """Return the photo shrunk to about this many pixels, if it has more."""
@@ -41,7 +72,8 @@ class Photo:
         pixels = cv2.resize(self.pixels, size, interpolation=cv2.INTER_AREA)
         mask = None if self.mask is None else resize_mask(self.mask, *size)
         depth = None if self.depth is None else cv2.resize(self.depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
-        return Photo(self.camera.resized(*size), pixels, mask, depth)
+        alpha = None if self.alpha is None else cv2.resize(self.alpha, size, interpolation=cv2.INTER_AREA)
+        return Photo(self.camera.resized(*size), pixels, mask, depth, alpha)
 
 
 @dataclass(frozen=True, eq=False)

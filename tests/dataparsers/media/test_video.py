@@ -155,7 +155,7 @@ def test_opening_a_video_reads_only_its_ends(tmp_path):
     damage(tmp_path / "b.mp4", range(100, 200))
     video = Video(tmp_path / "b.mp4")
     assert (video.frame_count, which_frame(video.read(299))) == (300, 19)
-    with pytest.raises(InputError, match=r"\A.*b.mp4: frame 150 cannot be decoded.*\Z"):
+    with pytest.raises(InputError, match=r"\A.*b.mp4: frames 1\d\d to \d+ are missing or damaged\Z"):
         video.read(150)
     assert which_frame(video.read(45)) == 5
 
