@@ -5,16 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from dataparsers.capture import HoldOut, checks
-from dataparsers.capture.capture import Capture, View
+from dataparsers.capture.capture import Capture, View, with_witnesses
 from dataparsers.capture.clock import apply_sync_file, synchronize
 from dataparsers.capture.depths import find_depths
+from dataparsers.capture.framing import as_calibrated
 from dataparsers.capture.masks import find_masks
 from dataparsers.capture.splits import apply_split_files, default_split, has_split_files
 from dataparsers.files.limits import check_bytes
 from dataparsers.files.paths import natural_order, reading
 from dataparsers.layouts import recognize
-from dataparsers.media.images import same_aspect
-from dataparsers.media.video import Video
 from splatcore.errors import InputError
 
 
@@ -35,7 +34,9 @@ def read_capture(
         raise InputError(f"{error}. {choice}" if others else str(error)) from error
     with reading(calibration.source):
         checks.check_names(calibration.views)
-        views = sorted(map(as_calibrated, calibration.views), key=lambda view: natural_order(view.name))
+        stored = found.name.startswith(("colmap", "llff", "open", "metashape", "ricoh360", "360roam"))
+        views = [as_calibrated(view, stored) for view in calibration.views]
+        views = sorted(views, key=lambda view: natural_order(view.name))
         views = with_masks_and_depths(root, apply_split_files(root, apply_sync_file([marker.parent, root], views)))
         for view in views:
             checks.check_view(view)
@@ -50,16 +51,8 @@ def read_capture(
     elif hold_out == "auto" and not has_split:
         views, note = default_split(views, video=frame_count > 1)
         notes.append(note)
-    views = [downscaled(view, downscale) for view in views]
+    views = with_witnesses([downscaled(view, downscale) for view in views])
     return Capture(root, found.name, tuple(views), frame_count, fps, calibration.points, tuple(notes))
-
-
-def as_calibrated(view: View) -> View:
-    """Leave a video on its side if that is how its lens was calibrated."""
-    media, size = view.media, (view.camera.lens.width, view.camera.lens.height)
-    if isinstance(media, Video) and not same_aspect(media.size, size) and same_aspect(media.as_stored().size, size):
-        return replace(view, media=media.as_stored())
-    return view
 
 
 def with_masks_and_depths(root: Path, views: list[View]) -> list[View]:

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from dataparsers.capture.capture import View
+from dataparsers.capture.companions import aligned_size
 from dataparsers.files.matching import listing
-from dataparsers.media.images import ImageSequence, check_aspect, image_size
+from dataparsers.media.images import ImageSequence, check_aspect
 from dataparsers.media.source import Media
 from splatcore.cameras.photo import Points
 from splatcore.errors import InputError
@@ -33,7 +34,7 @@ def check_view(view: View) -> None:
 
 def check_masks(files: Sequence[Path], media: Media, name: str) -> None:
     for file in files:
-        check_aspect(file, image_size(file), media.size, f"the pictures of {name}")
+        check_aspect(file, aligned_size(file, media), media.size, f"the pictures of {name}")
 
 
 def check_names(views: Sequence[View]) -> None:
@@ -46,7 +47,7 @@ def check_no_gaps(views: Sequence[View]) -> None:
     """Images have no timestamps, so no folder may skip a frame that others on the same clock have."""
     first_seen: dict[tuple[str, float | None, float], tuple[int, str]] = {}
     for view in views:
-        files = view.media.files if isinstance(view.media, ImageSequence) else ()
+        files = [*filter(None, view.media.files)] if isinstance(view.media, ImageSequence) else []
         # With a folder for each moment, a file's name tells the camera and not the frame.
         for frame, file in enumerate(files if len({file.parent for file in files}) == 1 else ()):
             expected, other = first_seen.setdefault((file.stem, view.media.fps, view.offset), (frame, view.name))

@@ -6,6 +6,7 @@ from typing import Any
 from dataparsers.capture.calibration import Calibration, camera_to_world
 from dataparsers.capture.capture import Split, View
 from dataparsers.capture.footage import is_panoramic
+from dataparsers.capture.framing import uncropped
 from dataparsers.capture.points import first_ply
 from dataparsers.files.matching import find_images
 from dataparsers.files.paths import read_json, view_names
@@ -33,7 +34,7 @@ def read_views(root: Path, records: list[dict[str, Any]], key: str, training: in
     paths = find_images(root, [record[key] for record in records])
     views: list[View] = []
     for record, path, name in zip(records, paths, view_names(paths), strict=True):
-        media = open_media(path)
+        media = uncropped(open_media(path))
         if not is_panoramic(media):
             raise ValueError(f"this layout holds 2:1 panoramas, but {path.name} is {media.size[0]}×{media.size[1]}")
         camera = camera_to_world(Lens.panorama(*media.size), record["transform_matrix"], name, opengl=opengl)

@@ -5,10 +5,12 @@ from pathlib import Path
 from PIL import Image
 from tyro.conf import Positional
 
+from dataparsers.capture.absence import tell
 from dataparsers.capture.capture import View
 from dataparsers.capture.footage import check_stitched, is_panoramic, wraps_around
 from dataparsers.files.paths import is_video
 from dataparsers.media.images import ImageSequence
+from dataparsers.media.pixels import AbsentPicture, on_black
 from dataparsers.media.source import Media, open_media
 from dataparsers.media.video import Video
 from dataparsers.prepare.frames import choose_frames
@@ -81,6 +83,9 @@ def save_frames(video: Video, frames: list[int], folder: Path) -> list[Media]:
     folder.mkdir()
     files = [folder / f"{video.frame_name(frame)}.jpg" for frame in frames]
     for frame, file in zip(frames, files, strict=True):
-        Image.fromarray(video.read(frame)).save(file, None, **JPEG_OPTIONS)
+        try:
+            Image.fromarray(on_black(video.read(frame))).save(file, None, **JPEG_OPTIONS)
+        except AbsentPicture as absence:
+            tell(absence)
     video.close()
-    return [ImageSequence((file,)) for file in files]
+    return [ImageSequence((file,)) for file in files if file.exists()]

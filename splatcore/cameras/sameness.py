@@ -17,7 +17,7 @@ def digest(photos: Iterable[Photo]) -> str:
     for photo in photos:
         camera, lens = photo.camera, photo.camera.lens
         pose = np.array([*camera.rotation.flat, *camera.translation, lens.fx, lens.fy, lens.cx, lens.cy], np.float32)
-        for part in (np.round(pose, 5) + 0, photo.pixels, photo.mask, photo.depth):
+        for part in (np.round(pose, 5) + 0, photo.pixels, photo.mask, photo.depth, photo.alpha):
             found.update(b"" if part is None else np.ascontiguousarray(part).data)
     return found.hexdigest()
 

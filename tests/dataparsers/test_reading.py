@@ -159,7 +159,7 @@ def test_ordinary_variation_changes_nothing(tmp_path):
     folder = root / "images/cam1"
     shutil.rmtree(folder)
     save_image(folder / "9.PNG", np.full((HEIGHT, WIDTH), 90, np.uint8))
-    save_image(folder / "10.png", np.full((HEIGHT, WIDTH, 4), (90, 90, 90, 128), np.uint8))
+    save_image(folder / "10.png", np.full((HEIGHT, WIDTH, 4), (90, 90, 90, 255), np.uint8))
     save_image(folder / "11.TIF", np.full((HEIGHT, WIDTH), 90 * 257, np.uint16))
     for stray in (".DS_Store", "._9.PNG", "README.md"):
         (folder / stray).write_text("stray")

@@ -100,7 +100,7 @@ write_videos, write_folders = (partial(write_transforms, kind=kind) for kind in 
         (write_transforms, "transforms.json", text("{,"), "not valid JSON"),
         (write_transforms, "transforms.json", text("[]"), "JSON object"),
         (write_transforms, "images/cam2.png", remove, "No such file"),
-        (write_transforms, "images/cam2.png", text("junk"), "cannot identify"),
+        (write_transforms, "images/cam2.png", text("junk"), "cannot be decoded"),
         (write_transforms, "images/cam2.png", square, "aspect"),
         (write_transforms, "mask.png", square, "aspect"),
         (write_transforms, "points.ply", text("junk"), "Not a ply"),
@@ -134,7 +134,7 @@ def test_a_gap_in_one_folder_does_not_shift_its_frames(tmp_path):
 def test_a_bad_later_frame_is_named_when_it_loads(tmp_path, spoil, cause):
     write_folders(tmp_path)
     spoil(tmp_path / "images/cam1/11.png")
-    assert_refused(partial(read_capture(tmp_path).views[0].photo, 2), "11.png", cause)
+    assert_refused(partial(read_capture(tmp_path).views[0].picture, 2), "11.png", cause)
 
 
 def test_a_lost_video_is_not_replaced_by_its_still(tmp_path):

@@ -161,7 +161,7 @@ def test_a_video_that_breaks_midway_keeps_the_frames_before(rig, tmp_path, monke
     save_video(
         capture / "videos/cam00.mp4", [view.photo(frame).pixels for frame in range(9)], rate=30, options={"bf": "0"}
     )
-    damage(capture / "videos/cam00.mp4", [2])
+    damage(capture / "videos/cam00.mp4", range(2, 9))
     monkeypatch.setattr(
         detect, "read_capture", lambda *args, **options: reads.append(1) or read_capture(*args, **options)
     )
