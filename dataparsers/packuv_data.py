@@ -34,4 +34,4 @@ class PackUVDataParser(CaptureParser):
         return view.name if self.capture.frame_count == 1 else f"{view.name}/{view.frame_name(frame)}"
 
 
-specification = DataParserSpecification(PackUVDataParserConfig(hold_out="auto"), "Multi-camera video for packuv.")
+specification = DataParserSpecification(PackUVDataParserConfig(), "Multi-camera video for packuv.")

@@ -22,4 +22,4 @@ class PaDGSDataParser(CaptureParser):
         check_panoramas(self.capture)
 
 
-specification = DataParserSpecification(PaDGSDataParserConfig(hold_out="auto"), "360° panoramas for padgs.")
+specification = DataParserSpecification(PaDGSDataParserConfig(), "360° panoramas for padgs.")

@@ -1,7 +1,6 @@
 """The `packuv` entry point."""
 
 from dataclasses import dataclass, field
-from functools import partial
 
 from nerfstudio.plugins.types import MethodSpecification
 
@@ -11,13 +10,12 @@ from packuv_ns.model import PackUVModelConfig
 from packuv_ns.trainer import PackUVTrainerConfig
 from splatcore.ns.pipeline import SplatPipelineConfig
 
-_parser = partial(PackUVDataParserConfig, hold_out="auto")
-_DataParser = subcommand("packuv-data", _parser())
+_DataParser = subcommand("packuv-data", PackUVDataParserConfig())
 
 
 @dataclass
 class PackUVDataManagerConfig(CaptureDataManagerConfig):
-    dataparser: _DataParser = field(default_factory=_parser)  # type: ignore[valid-type]
+    dataparser: _DataParser = field(default_factory=PackUVDataParserConfig)  # type: ignore[valid-type]
     """How the capture is read. Its options come last, after this word."""
 
 

@@ -1,7 +1,6 @@
 """The `padgs` entry point."""
 
 from dataclasses import dataclass, field
-from functools import partial
 
 from nerfstudio.plugins.types import MethodSpecification
 
@@ -11,13 +10,12 @@ from padgs_ns.model import PaDGSModelConfig
 from padgs_ns.trainer import PaDGSTrainerConfig
 from splatcore.ns.pipeline import SplatPipelineConfig
 
-_parser = partial(PaDGSDataParserConfig, hold_out="auto")
-_DataParser = subcommand("padgs-data", _parser())
+_DataParser = subcommand("padgs-data", PaDGSDataParserConfig())
 
 
 @dataclass
 class PaDGSDataManagerConfig(CaptureDataManagerConfig):
-    dataparser: _DataParser = field(default_factory=_parser)  # type: ignore[valid-type]
+    dataparser: _DataParser = field(default_factory=PaDGSDataParserConfig)  # type: ignore[valid-type]
     """How the capture is read. Its options come last, after this word."""
 
 

@@ -22,7 +22,7 @@ def inspect(
     json: bool = False,
     plot: Path | None = None,
     layout: str | None = None,
-    hold_out: HoldOut = "auto",
+    hold_out: HoldOut = "listed",
     sync_frames: int | None = None,
     panoramas: Suppress[bool] = False,
 ) -> None:

@@ -195,7 +195,8 @@ def test_nothing_is_written_into_a_capture(rig):
 
 def test_a_capture_with_no_split_is_scored_only_on_views_that_it_did_not_train_on(room, tmp_path):
     capture = shutil.copytree(room, tmp_path / "room", ignore=shutil.ignore_patterns("test.txt"))
-    run = train("padgs", capture, tmp_path, "--max-num-iterations", 3, "padgs-data", "--downscale-factor", 4)
+    options = ["--max-num-iterations", 3, "padgs-data", "--downscale-factor", 4]
+    run = train("padgs", capture, tmp_path, *options, "--hold-out", "auto")
     assert sorted(render_dataset(run, tmp_path)) == ["pano04.png", "pano12.png"]
     config = (run / "config.yml").read_text()
     # A run that trained on everything says so, or has no such field.
