@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from dataparsers.capture.capture import Capture
-from dataparsers.files.paths import reading
 from splatcore.cameras.upright import upright_axes
 from splatcore.errors import InputError
+from splatcore.io.output import staged
 
 COLOURS = {"train": "tab:blue", "test": "tab:orange"}
 MAX_LABELS, MAX_POINTS = 100, 5000
@@ -34,5 +34,7 @@ def plot_cameras(capture: Capture, path: Path) -> None:
             panel.plot(line[:, 0], line[:, up], color=COLOURS[view.split], marker="o", markevery=[0])
             if len(centres) <= MAX_LABELS:
                 panel.text(centre[0], centre[up], f" {view.name}", fontsize=7, va="bottom", parse_math=False)
-    with reading(path):
-        figure.savefig(path, format=path.suffix[1:] or "png")
+    with staged(path.parent) as staging:
+        if (path.suffix[1:].lower() or "png") not in figure.canvas.get_supported_filetypes():
+            raise InputError(f"{path}: the plot can be a PNG, PDF or SVG file")
+        figure.savefig(staging / path.name, format=path.suffix[1:] or "png")

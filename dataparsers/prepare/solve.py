@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import repeat
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile, gettempdir
 from typing import TYPE_CHECKING
 
 import cv2
@@ -21,6 +22,8 @@ from dataparsers.formats.colmap_model import start_pycolmap
 from dataparsers.prepare.lenses import TOLERANCE, with_simplest_lenses
 from splatcore.cameras.camera import Camera
 from splatcore.cameras.photo import Points
+from splatcore.cameras.upright import level_axes
+from splatcore.io.output import writing
 
 if TYPE_CHECKING:
     import pycolmap
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
 MAX_EXHAUSTIVE = 60  # more pictures are matched with their neighbours in order
 PEAK_THRESHOLD = 0.002  # under a third of COLMAP's, for plain rooms; it keeps the largest features anyway
 MIN_VIEWS, MIN_POINTS = 3, 30  # two views cannot tell a focal length
+DATABASE_BYTES = 2 * 2**20  # a picture: COLMAP's 8,192 features at most, and their matches
 GROWTH = 1.4  # of the model between adjustments of all of it
 LENIENT = {"init_min_num_inliers": 50, "init_min_tri_angle": 8.0, "abs_pose_min_num_inliers": 15}
 
@@ -49,9 +53,11 @@ class Solution:
 def solve_cameras(pictures: Iterable[Picture], pairs: Pairs = None, *, panoramic: bool) -> Solution:
     """The largest group of pictures that can be placed in one world. It may be empty."""
     start_pycolmap()
-    with TemporaryDirectory() as name:
+    elsewhere = "try again. TMPDIR names another place for these files."
+    with writing(Path(gettempdir()), lambda: elsewhere), TemporaryDirectory() as name:
         folder = Path(name)
         count = write_pictures(folder, pictures)
+        require_room(folder, count)
         match_pictures(folder, count, pairs, panoramic)
         model = reconstruct(folder, count)
     if model is None or model.num_reg_images() < MIN_VIEWS or model.num_points3D() < MIN_POINTS:
@@ -63,7 +69,19 @@ def solve_cameras(pictures: Iterable[Picture], pairs: Pairs = None, *, panoramic
         lens, distortion = read_lens(model.cameras[image.camera_id])
         camera = camera_from_world(lens, image.cam_from_world().matrix(), image.name)
         cameras[int(Path(image.name).stem)] = camera, distortion
-    return Solution(dict(sorted(cameras.items())), read_points(model), model.compute_mean_reprojection_error())
+    return upright(Solution(dict(sorted(cameras.items())), read_points(model), model.compute_mean_reprojection_error()))
+
+
+def upright(solution: Solution) -> Solution:
+    """Return the solution in a world with z up, y where the cameras face, and its origin in their middle."""
+    placed = [camera for camera, _ in solution.cameras.values()]
+    axes, centre = level_axes(placed), np.mean([camera.centre for camera in placed], 0)
+    cameras = {
+        index: (Camera(old.lens, old.rotation @ axes.T, old.translation + old.rotation @ centre), distortion)
+        for index, (old, distortion) in solution.cameras.items()
+    }
+    points = solution.points and replace(solution.points, positions=(solution.points.positions - centre) @ axes.T)
+    return replace(solution, cameras=cameras, points=points)
 
 
 def picture_name(index: int) -> str:
@@ -76,10 +94,16 @@ def write_pictures(folder: Path, pictures: Iterable[Picture]) -> int:
     count = 0
     for count, (pixels, masks) in enumerate(pictures, 1):
         name = picture_name(count - 1)
-        cv2.imwrite(str(folder / "images" / name), cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
+        (folder / "images" / name).write_bytes(cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].data)
         kept = read_masks(masks, pixels.shape[1], pixels.shape[0])
-        cv2.imwrite(str(folder / "masks" / f"{name}.png"), kept * np.uint8(255))
+        (folder / "masks" / f"{name}.png").write_bytes(cv2.imencode(".png", kept * np.uint8(255))[1].data)
     return count
+
+
+def require_room(folder: Path, count: int) -> None:
+    """Raise OSError unless the database will fit. COLMAP would abort the process if it did not."""
+    with TemporaryFile(dir=folder) as trial:
+        trial.writelines(repeat(bytes(DATABASE_BYTES), count + 1))
 
 
 def match_pictures(folder: Path, count: int, pairs: Pairs, panoramic: bool) -> None:

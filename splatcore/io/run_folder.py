@@ -1,5 +1,6 @@
 """The files of a run's folder that can be found, read and written without nerfstudio."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,13 +9,24 @@ from torch import Tensor
 from splatcore.errors import InputError
 from splatcore.io.storage import load_state, save_state
 
-CONFIG, STATE, CHECKPOINTS = "config.yml", "resume.pt", "nerfstudio_models"
+CONFIG, STATE, RECORD, CHECKPOINTS = "config.yml", "resume.pt", "cameras.pt", "nerfstudio_models"
 MODEL_PREFIX = "_model."  # nerfstudio's pipeline gives it to the model's tensors.
 
 
 def run_folder(run: Path) -> Path:
     """Return a run's folder, given that or its config.yml."""
     return (run.parent if run.name == CONFIG else run).expanduser().resolve()
+
+
+def is_our_run(config: Path) -> bool:
+    """Tell a config.yml of ours by the classes that it names, or by the record beside a damaged one."""
+    try:
+        text = config.read_bytes()
+    except OSError:
+        return False
+    return bool(re.search(rb"python/object:(packuv|padgs)_ns\.", text)) or (
+        config.with_name(RECORD).exists() and (b"\0" in text or not text)
+    )
 
 
 def find_resumable(load_dir: Path) -> Path:

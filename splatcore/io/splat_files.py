@@ -1,6 +1,10 @@
-"""Gaussians in the files that other tools use: PLY, compressed PLY and SPZ. No axis is flipped."""
+"""Gaussians in the files that other tools use: PLY, compressed PLY and SPZ.
+
+In memory, Gaussians are in a PLY's axes. They are turned into SPZ's own as it is written, and back as it is read.
+"""
 
 import math
+import warnings
 from pathlib import Path
 from typing import Literal
 
@@ -9,36 +13,67 @@ import numpy as np
 import torch
 
 from splatcore.errors import InputError
+from splatcore.io.output import earlier_name, staged
+from splatcore.io.spz import read_spz, to_ply_axes, write_spz
 from splatcore.render.gaussians import Gaussians
+from splatcore.render.rigid import in_axes
 
 SplatFormat = Literal["ply", "compressed-ply", "spz"]
 SUFFIXES: dict[SplatFormat, str] = {"ply": ".ply", "compressed-ply": ".compressed.ply", "spz": ".spz"}
-SPZ_BITS, SPZ_LOG_SCALES = 23, (-10.0, 5.94)  # of a position's magnitude; the sizes that it can store
-SPZ_CLIPPED = 0.01  # the greatest share of Gaussians whose size SPZ may change
+
+
+def format_of(path: Path) -> SplatFormat | None:
+    return next((kind for kind, suffix in reversed(SUFFIXES.items()) if path.name.lower().endswith(suffix)), None)
 
 
 def write_splats(path: str | Path, gaussians: Gaussians) -> None:
-    """Write Gaussians as PLY, compressed PLY or SPZ, by the ending of the file's name."""
-    path, quats = Path(path), torch.nn.functional.normalize(gaussians.quats)
+    """Write Gaussians as PLY, compressed PLY or SPZ, by the ending of the file's name.
+
+    A file that is already there is kept under another name, with a warning.
+    """
+    path = Path(path).expanduser()
+    with staged(path.parent) as staging:
+        encode_splats(staging / path.name, gaussians)
+        if path.is_file():
+            warnings.warn(f"The earlier {path} is kept as {path.rename(earlier_name(path)).name}.", stacklevel=2)
+
+
+def encode_splats(path: Path, gaussians: Gaussians) -> None:
+    """Write a file that the caller has staged.
+
+    gsply's own PLY writers go through NumPy's `tofile`, which gives no cause for a full disk and may not notice one.
+    """
+    if (kind := format_of(path)) == "spz":
+        gaussians = in_axes(gaussians, to_ply_axes())
+    quats = torch.nn.functional.normalize(gaussians.quats)
     parts = (gaussians.means, gaussians.log_scales, quats, gaussians.logits, gaussians.sh[:, 0], gaussians.sh[:, 1:])
-    # Left to guess, gsply takes the log scales of a world in millimetres for plain ones.
     means, scales, turns, logits, base, rest = (part.detach().cpu().contiguous().numpy() for part in parts)
+    # Left to guess, gsply takes the log scales of a world in millimetres for plain ones.
     data = gsply.GSData.from_arrays(means, scales, turns, logits, base, rest, format="ply")
-    if path.suffix != ".spz":
-        gsply.plywrite(path, data)
-        return
-    longest, bits = data.scales.max(1), SPZ_BITS - math.frexp(np.abs(data.means).max(initial=1))[1]
-    if bits < 1 or np.count_nonzero(longest != longest.clip(*SPZ_LOG_SCALES)) > SPZ_CLIPPED * len(longest):
-        raise InputError("SPZ cannot hold a scene in these units: it is made for metres. Export PLY instead.")
-    gsply.write_spz(path, data, fractional_bits=bits)
+    if kind == "spz":
+        write_spz(path, data)
+    elif kind == "compressed-ply":
+        path.write_bytes(gsply.compress_to_bytes(data))
+    else:
+        rest = rest.swapaxes(1, 2).reshape(len(means), 3 * rest.shape[1])
+        names = [*"xyz", *_numbered("f_dc", 3), *_numbered("f_rest", rest.shape[1]), "opacity"]
+        lines = [f"property float {name}" for name in names + _numbered("scale", 3) + _numbered("rot", 4)]
+        header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(means)}", *lines, "end_header\n"]
+        table = np.column_stack([means, base, rest, logits, scales, turns]).astype("<f4", copy=False)
+        path.write_bytes("\n".join(header).encode() + table.tobytes())
+
+
+def _numbered(name: str, count: int) -> list[str]:
+    return [f"{name}_{number}" for number in range(count)]
 
 
 def read_splats(path: Path) -> Gaussians:
     try:
-        data = gsply.read_spz(path) if path.suffix.lower() == ".spz" else gsply.plyread(path)
+        data, axes = read_spz(path) if format_of(path) == "spz" else (gsply.plyread(path), None)
     except OSError, ValueError, EOFError, MemoryError:
         raise InputError(f"{path} is not a whole binary PLY, compressed PLY or SPZ file of 3D Gaussians.") from None
     parts = [data.means, data.scales, data.quats, data.opacities, data.sh0]
     if data.shN is not None:
         parts.append(data.shN.reshape(len(data.means), math.prod(data.shN.shape[1:])))
-    return Gaussians(torch.column_stack([torch.from_numpy(part) for part in parts]).float())
+    gaussians = Gaussians(torch.column_stack([torch.from_numpy(part) for part in parts]).float())
+    return gaussians if axes is None else in_axes(gaussians, axes)

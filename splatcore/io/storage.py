@@ -5,6 +5,8 @@ import json
 import os
 import pickle
 import uuid
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -18,6 +20,7 @@ from torch.utils._pytree import tree_leaves
 from splatcore.errors import InputError
 
 PARTIAL = ".partial"
+RESTORE = "Put back a copy of it, or fit the capture in a new run."
 PACKAGE = "nerfstudio-packuv-padgs"
 # Keys in the files of release 3cfc1f7, and their names now.
 _RENAMED = {
@@ -70,13 +73,27 @@ def save_state(path: Path, state: dict[str, Any], staging: Path | None = None) -
     write_whole(path, buffer.getbuffer(), staging)
 
 
-def load_state(path: Path) -> dict[str, Any]:
+def load_state(path: Path, advice: str = RESTORE) -> dict[str, Any]:
     """Read what `save_state` wrote in this release or an earlier one. The file cannot run code."""
+    check_state(path, advice)
     try:
         state: dict[str, Any] = torch.load(path, "cpu", weights_only=True)
     except RuntimeError, EOFError, OSError, pickle.UnpicklingError:
         raise InputError(f"{path} is damaged or cannot be read.") from None
     return dict(_migrated(state))
+
+
+def check_state(path: Path, advice: str = RESTORE) -> None:
+    """Refuse a damaged file of PyTorch's. It is a zip archive, whose checksums PyTorch writes but never reads."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if archive.testzip() is None:
+                return
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError:
+        pass
+    raise InputError(f"{path} is damaged: it fails its checksums. {advice}")
 
 
 def _migrated(value: Any) -> Any:

@@ -9,7 +9,7 @@ from splatcore.kernels.columns import Columns, dot
 SH_0 = 0.5 / math.sqrt(math.pi)
 
 
-def _basis(direction: Columns, terms: int) -> list[Tensor]:
+def harmonics(direction: Columns, terms: int) -> list[Tensor]:
     """The harmonics after the constant one, in units of SH_0."""
     x, y, z = direction
     basis = [-(3**0.5) * y, 3**0.5 * z, -(3**0.5) * x]
@@ -29,6 +29,6 @@ def colour(coefficients: Columns, direction: Columns) -> Columns:
     terms = len(coefficients) // 3
     channels = list(coefficients[:3])
     if terms > 1:
-        basis = _basis(direction, terms)
+        basis = harmonics(direction, terms)
         channels = [base + dot(basis, coefficients[3 + c :: 3]) for c, base in enumerate(channels)]
     return [(0.5 + SH_0 * channel).clamp(min=0) for channel in channels]
