@@ -12,7 +12,7 @@ from typing import Any, get_type_hints
 from typeguard import TypeCheckError, check_type
 
 from splatcore.errors import InputError
-from splatcore.io.run_folder import CONFIG
+from splatcore.io.run_folder import CONFIG, STATE
 from splatcore.io.storage import owning
 from splatcore.ns.config import SplatTrainerConfig
 from splatcore.ns.run import Run, explaining_disk_errors
@@ -54,7 +54,7 @@ def fit_run(
         config.resume(folder, default)
     elif folder.exists() and (not folder.is_dir() or any(folder.glob("[!.]*"))):
         raise InputError(f"{out} is not an empty folder: choose another or, if it holds a run, give resume=True.")
-    config.pipeline.datamanager.data = Path(capture) if on_disk else capture.write(folder / CAPTURE)
+    data = config.pipeline.datamanager.data = Path(capture) if on_disk else capture.write(folder / CAPTURE)
     try:
         config.prepare()
     except BaseException:
@@ -62,10 +62,21 @@ def fit_run(
             shutil.rmtree(folder / CAPTURE)
         raise
     given = {name: function for name, function in callbacks.items() if function is not None}
-    with explaining_disk_errors(config), owning(folder), closing(Run(config, config.choice(), **given)) as run:
-        run.begin()
-        _drive(run, progress)
+    with explaining_disk_errors(config, f"fit({str(data)!r}, {str(out)!r}, resume=True)"), owning(folder):
+        try:
+            with closing(Run(config, config.choice(), **given)) as run:
+                run.begin()
+                _drive(run, progress)
+        finally:
+            if config.load_dir is None and not (folder / STATE).exists():
+                _empty(folder)
     return folder
+
+
+def _empty(folder: Path) -> None:
+    """Remove the beginnings of a run that failed before its first save, so that the same call can be made again."""
+    for path in folder.glob("[!.]*"):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def _drive(run: Run, progress: Callable[[Progress], object] | None) -> None:

@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 from splatcore.errors import InputError
+from splatcore.io.output import writing
 from splatcore.io.run_folder import run_folder
 from splatcore.io.storage import owning
 from splatcore.ns.config import SplatTrainerConfig
@@ -26,13 +27,10 @@ def relink(run: Path, /, data: Path | None = None) -> None:
         if isinstance(value, Path) and value.is_relative_to(before):
             setattr(model, name, folder / value.relative_to(before))
     config.run_dir = folder
-    try:
-        with owning(folder):
-            config.data = datamanager.relink(folder, data)
-            config.write()
-    except OSError as error:
-        raise InputError(f"{folder} cannot be written: {error.strerror}.") from None
+    with writing(folder), owning(folder):
+        config.data = datamanager.relink(folder, data)
+        config.write()
     if not config.data.exists():
         print(f"Its capture is not at {config.data}. To score or resume the run, relink it with --data.")
     path = shlex.quote(str(folder / "config.yml"))
-    print(f"Relinked. To view it: ns-viewer --load-config {path} --viewer.websocket-host 127.0.0.1")
+    print(f"Relinked. To view it: ns-viewer --load-config {path}")

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from splatcore.errors import InputError
+from splatcore.io.output import writing
 from splatcore.io.run_folder import STATE, write_checkpoint
 from splatcore.io.storage import load_state, save_state, write_report
 from splatcore.kernels.choice import Choice
@@ -19,13 +20,10 @@ from splatcore.ns.config import SplatTrainerConfig
 SAVE_INTERVAL = 20.0  # seconds
 
 
-@contextmanager
-def explaining_disk_errors(config: SplatTrainerConfig) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        cause = f"{config.get_base_dir()} cannot be written: {error.strerror}"
-        raise InputError(f"{cause}. Once that is mended, resume: {config.resume_command()}") from None
+def explaining_disk_errors(config: SplatTrainerConfig, resuming: str) -> AbstractContextManager[None]:
+    """`resuming` says how to resume the run, which is advised only once the run has saved a state."""
+    folder, anew = config.get_base_dir(), "start the fit again in the same way: nothing of it was saved."
+    return writing(folder, lambda: f"resume: {resuming}" if (folder / STATE).exists() else anew)
 
 
 class Run:

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from splatcore.errors import InputError
+from splatcore.io.run_folder import CONFIG
 
 # Options that do not decide the result, or that the fit itself checks against the run.
 _FREE = {"data", "frames", "vis", "viewer", "logging", "project_name", "rasterizer", "device_type", "check_pictures"}
@@ -15,13 +16,14 @@ _NOT_INHERITED = {"output_dir", "experiment_name", "timestamp", "run_dir", "load
 _NOT_INHERITED |= {"scene_path", "record_path", "version"}
 
 
-def read_config(run: Path) -> Any:
+def read_config(run: Path, name: str = CONFIG) -> Any:
     try:
-        return yaml.load((run / "config.yml").read_text("utf-8"), yaml.Loader)
+        config = yaml.load((run / name).read_text("utf-8"), yaml.Loader)
+        if not hasattr(config, "pipeline"):
+            raise ValueError
+        return config
     except (OSError, ValueError, yaml.YAMLError) as error:
-        raise InputError(
-            f"{run / 'config.yml'} cannot be read: {getattr(error, 'strerror', 'it is damaged')}."
-        ) from None
+        raise InputError(f"{run / name} cannot be read: {getattr(error, 'strerror', 'it is damaged')}.") from None
 
 
 def inherit(config: Any, default: Any, run: Path) -> None:

@@ -1,6 +1,5 @@
 """`ns-train` takes a run's steps in nerfstudio's loop, which adds the viewer and the logs."""
 
-import errno
 import threading
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from nerfstudio.utils import writer
 from nerfstudio.utils.rich_utils import CONSOLE
 
 from splatcore.errors import plain_errors
+from splatcore.io.output import REMEDIES
 from splatcore.io.storage import owning
 from splatcore.ns.compat.train_lock import FairLock
 from splatcore.ns.config import SplatTrainerConfig
@@ -23,7 +23,7 @@ from splatcore.process.signals import exit_stopped, on_stop
 
 def _unless_disk(failure: threading.ExceptHookArgs) -> None:
     """TensorBoard's thread hands a full disk on to ours, which explains it."""
-    if getattr(failure.exc_value, "errno", None) not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    if getattr(failure.exc_value, "errno", None) not in REMEDIES:
         threading.__excepthook__(failure)
 
 
@@ -49,7 +49,7 @@ class SplatTrainer(Trainer):
     @contextmanager
     def _guarded(self) -> Iterator[None]:
         """On any failure, close the files and give up the folder."""
-        with plain_errors(), explaining_disk_errors(self.config), self._held as held:
+        with plain_errors(), explaining_disk_errors(self.config, self.config.resume_command()), self._held as held:
             yield
             self._held = held.pop_all()
 

@@ -37,6 +37,10 @@ class _Loader(SourceFileLoader):
                 mend(module)
             if self.name.startswith("nerfstudio.scripts.") and "entrypoint" in vars(module):
                 vars(module)["entrypoint"] = _as_a_command(module.entrypoint)
+                if "eval_setup" in vars(module):
+                    from splatcore.ns.compat import scripts
+
+                    scripts.mend(module)
         finally:
             if collecting:
                 gc.enable()
