@@ -30,7 +30,7 @@ def info(file: str, /, json: bool = False) -> None:
             "grid": [len(header.grid.u_edges), len(header.grid.v_edges), header.grid.layers],
             "capacity": header.capacity,
             "seek_interval": header.seek_interval,
-        }
+        } | ({"capture_origin": header.capture_origin} if header.capture_origin else {})
     if json:
         print(dumps(facts))
         return

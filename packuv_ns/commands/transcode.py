@@ -5,9 +5,11 @@ from pathlib import Path
 import msgspec
 from rich.progress import track
 
+from packuv_ns.commands.levelling import level_by_run
 from packuv_ns.core.format.codecs import DEFAULT_CODEC, CodecName
 from packuv_ns.core.format.writer import SceneWriter, sidecar
 from packuv_ns.core.scene_file import SceneFile
+from packuv_ns.core.standing import keep_upright, upright_of
 from packuv_ns.core.uv.lossy import MAX_LOSS, coarsened
 from splatcore.errors import InputError
 from splatcore.io.output import refuse_existing, staged
@@ -28,10 +30,13 @@ def transcode(file: str, out: Path, /, codec: CodecName = DEFAULT_CODEC, loss: f
         raise InputError(f"--loss must be from 0 to {MAX_LOSS}, not {loss}.")
     refuse_existing([out, sidecar(out)])
     with SceneFile(file) as scene, staged(out.parent) as staging:
+        level_by_run(scene)
         chosen, old = select_frames(frames, len(scene), file), scene.header
         capacity = old.capacity or max(len(scene.texels(index)) for index in chosen)
         first = old.first_frame + chosen.start
         header = msgspec.structs.replace(old, capacity=capacity, first_frame=first, loss=max(loss, old.loss))
+        if chosen.start:
+            keep_upright(header, upright_of(scene))
         texels = map(scene.texels, track(chosen, "Transcoding", transient=True))
         with SceneWriter(staging / out.name, header, codec) as writer:
             for frame in coarsened(texels, scene.packing, loss) if loss else texels:

@@ -31,6 +31,8 @@ class SceneFile:
         self._reader, self._frames = Reader(container), range(container.length)
         self.header, self.whole = container.header, container.whole
         self.fps, self.first_frame, self.near = self.header.fps, self.header.first_frame, self.header.near
+        self.origin = tuple(self.header.capture_origin or (0.0, 0.0, 0.0))
+        """Add it to a position, in double precision, for a georeferenced capture's own coordinates."""
         self.packing = Packing.of(self.header)
         self.packing.unpack(Texels.empty(self.header.shape[0] - WIDE), device)  # Loads the kernel, so no seek has to.
         if not self.whole:
@@ -55,6 +57,10 @@ class SceneFile:
 
     def __iter__(self) -> Iterator[Gaussians]:
         return (self[index] for index in range(len(self)))
+
+    def first_stored(self) -> Gaussians:
+        """Return the file's first frame, even from a slice that leaves it out."""
+        return self.packing.unpack(self._reader.texels(0), self.device)
 
     def render(self, camera: Camera, frame: int | Gaussians = 0, background: Colour = BLACK) -> Picture:
         """Draw the frame with this index, or Gaussians that were made from one, with the scene's near plane."""

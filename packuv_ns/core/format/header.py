@@ -19,6 +19,7 @@ PLANE_COUNTS = (17, 26, 41, 62)  # for each SH degree
 
 Positive = Annotated[float, Meta(gt=0)]
 Vector = Annotated[list[float], Meta(min_length=3, max_length=3)]
+Axes = Annotated[list[Vector], Meta(min_length=3, max_length=3)]
 Edges = Annotated[list[Annotated[int, Meta(ge=0, le=65535)]], Meta(min_length=1, max_length=MAX_SIDE)]
 
 
@@ -26,7 +27,7 @@ class Ranges(Struct):
     """The fields of a `Quantizer`."""
 
     origin: Vector
-    axes: Annotated[list[Vector], Meta(min_length=3, max_length=3)]
+    axes: Axes
     core: Positive
     reach: Positive
     low: list[float]
@@ -71,6 +72,12 @@ class Header(Struct, omit_defaults=True):
     loss: Annotated[float, Meta(ge=0)] = 0
     viewpoint: Viewpoint | None = None
     """Where a player starts."""
+    upright_axes: Axes | None = None
+    """Rows: the directions in the world that an upright export takes for right, ahead and up."""
+    centre: Vector | None = None
+    """The point that an upright export is centred on, where that is not the median of the first frame."""
+    capture_origin: Vector | None = None
+    """Where the world's origin lies in the capture's own coordinates, if those are too large for single precision."""
 
     def __post_init__(self) -> None:
         if self.version > PLAIN and (self.capacity is None or self.capacity > self.slots):

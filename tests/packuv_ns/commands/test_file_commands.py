@@ -77,7 +77,7 @@ def test_the_lossy_setting_is_smaller_and_keeps_occupancy_and_position(packuv_ru
 
 
 def test_an_exported_ply_renders_as_the_frame_does(shiny, tmp_path):
-    packuv("export", shiny, tmp_path / "out")
+    packuv("export", shiny, tmp_path / "out", "--world", "capture")
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["frame_00000.ply", "frame_00001.ply"]
     exported, frame = read_with_trimesh(tmp_path / "out/frame_00001.ply"), SceneFile(shiny)[1]
     assert (
@@ -89,7 +89,7 @@ def test_an_exported_ply_renders_as_the_frame_does(shiny, tmp_path):
     ("kind", "name"), [("compressed-ply", "frame_00001.compressed.ply"), ("spz", "frame_00001.spz")]
 )
 def test_the_small_formats_look_the_same(kind, name, shiny, tmp_path):
-    packuv("export", shiny, tmp_path / "out", "--format", kind, "--frames", "1:")
+    packuv("export", shiny, tmp_path / "out", "--format", kind, "--frames", "1:", "--world", "capture")
     assert [path.name for path in (tmp_path / "out").iterdir()] == [name]
     assert psnr(picture(read_splats(tmp_path / "out" / name)), picture(SceneFile(shiny)[1])) > 33
 

@@ -26,6 +26,7 @@ from tests.padgs_ns.core.test_method import traced, with_rig
 from tests.support.commands import call, evaluate, padgs, train
 from tests.test_released import RELEASED
 
+CAPTURE = ["--world", "capture"]
 SMALL = ["padgs-data", "--downscale-factor", 4]
 
 
@@ -37,9 +38,9 @@ def scored(capsys, *arguments):
 
 def test_every_export_is_the_baked_scene_and_looks_like_the_decoder(padgs_run, room, tmp_path, capsys):
     call("ns-export", "gaussian-splat", "--load-config", padgs_run / "config.yml", "--output-dir", tmp_path)
-    padgs("export", padgs_run, tmp_path / "folder")
-    padgs("export", padgs_run / "config.yml", tmp_path / "a.compressed.ply")
-    padgs("export", padgs_run, tmp_path, "--format", "spz")
+    padgs("export", padgs_run, tmp_path / "folder", *CAPTURE)
+    padgs("export", padgs_run / "config.yml", tmp_path / "a.compressed.ply", *CAPTURE)
+    padgs("export", padgs_run, tmp_path, "--format", "spz", *CAPTURE)
     scene, lens = eval_setup(padgs_run / "config.yml")[1].model.scene, Lens("pinhole", 96, 96, 48, 48, 48, 48)
     centres = [view.camera.centre for view in read_capture(room).views if view.split == "test"]
     cameras = [aimed(lens, centre, centre + way) for centre in centres for way in ((1, 0, 0), (-1, 1, 0), (0, -1, 2))]
@@ -61,7 +62,7 @@ def test_a_released_run_exports(tmp_path):
     folder = shutil.copytree(RELEASED / "1", tmp_path / "release")
     config = folder / "outputs/room/padgs/run/config.yml"
     config.write_text(config.read_text().replace("FOLDER", json.dumps(str(folder))))
-    padgs("export", config, tmp_path / "old.ply")
+    padgs("export", config, tmp_path / "old.ply", *CAPTURE)
     view, expected = read_capture(folder / "room").views[1], json.loads((folder / "expected.json").read_text())
     picture = render(read_splats(tmp_path / "old.ply"), view.camera, 0.1).rgb.permute(1, 2, 0)
     assert view.split == "test" and psnr(to_bytes(picture), view.photo().pixels) > expected["padgs"]["psnr"] - 1.5
