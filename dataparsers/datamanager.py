@@ -15,8 +15,10 @@ from tyro.extras import subcommand_type_from_defaults
 
 from dataparsers.dataset import CameraDataset, CaptureDataset
 from dataparsers.parser import CaptureParser, CaptureParserConfig
-from dataparsers.record import RECORD, CameraRecord
+from dataparsers.record import CameraRecord
+from dataparsers.rereading import as_recorded, require_same_capture
 from splatcore.errors import InputError, plain_errors
+from splatcore.io.run_folder import RECORD
 from splatcore.ns.compat.commands import Command
 from splatcore.ns.compat.spiral import SpiralStart
 from splatcore.ns.world import CAPTURE_WORLD
@@ -56,6 +58,22 @@ class CaptureDataManagerConfig(FullImageDatamanagerConfig):
         parser: CaptureParser | None = getattr(self, "_parser", None)
         if parser is None or parser.config != wanted:
             parser = self._parser = wanted.setup()
+            if self.record_path is not None:
+                parser.capture = as_recorded(parser.capture, record := self.record())
+                if record.outdated:  # The capture may now have more frames than the run.
+                    parser.frames = parser.frames[: len(record.frames)]
+        return parser
+
+    def start(self, resumed: Path | None) -> CaptureParser:
+        """Read the capture for a new run, or to go on with the one in the folder `resumed`."""
+        self.record_path = None
+        parser = self.parser()
+        if resumed is not None and (resumed / RECORD).exists():
+            record = CameraRecord.load(resumed / RECORD)
+            if record.outdated and record.frames[0] == parser.frames[0]:
+                require_same_capture(parser.capture, record, resumed)
+                parser.record = replace(record, frames=parser.frames)
+            parser.capture = as_recorded(parser.capture, record)
         return parser
 
     def record(self) -> CameraRecord:

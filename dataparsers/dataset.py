@@ -15,7 +15,7 @@ from nerfstudio.data.dataparsers.base_dataparser import DataparserOutputs
 from nerfstudio.data.datasets.base_dataset import InputDataset
 from nerfstudio.data.scene_box import SceneBox
 
-from splatcore.errors import plain_errors
+from splatcore.errors import InputError, plain_errors
 from splatcore.metrics.change import moving_region
 from splatcore.ns.world import ViewerWorld
 
@@ -92,6 +92,9 @@ class CaptureDataset(_Split):
     @cached_property
     @plain_errors()
     def outputs(self) -> DataparserOutputs:
+        trained = {view.name for view in self.source.record.views("train")} if self.split != "train" else set()
+        if seen := [view.name for view in self.views if view.name in trained]:
+            raise InputError(f"The capture now holds {seen[0]} out, but this run was fitted to it: train again.")
         return self.source.dataparser.get_dataparser_outputs(self.split, frames=self.frames, world=self.world)
 
     @property

@@ -29,9 +29,8 @@ class CaptureParserConfig(DataParserConfig):
     """The capture's folder, or its calibration file."""
     layout: str | None = None
     """The layout to read, where the folder holds several. `packuv inspect` and `padgs inspect` name them."""
-    # A config.yml that lacks this field falls back to the value here, so the methods' own default is set apart.
     hold_out: HoldOut = "listed"
-    """Views to keep out of training: the capture's own list or else a default, its own list alone, or none."""
+    """Views to keep out of training: the capture's own list, with auto a default if it has none, or none."""
     check_pictures: bool = True
     """Compare the poses and the cameras' clocks with the pictures."""
     downscale_factor: float = 1
@@ -103,7 +102,7 @@ class CaptureParser(DataParser):
     def record(self) -> CameraRecord:
         from dataparsers.record import CameraRecord
 
-        return CameraRecord.of(self.capture.views, self.frames, self.picture_name)
+        return CameraRecord.of(self.capture, self.frames, self.picture_name)
 
     def picture_name(self, view: View, frame: int) -> str:
         return view.name
@@ -111,8 +110,11 @@ class CaptureParser(DataParser):
     def _generate_dataparser_outputs(self, split: str = "train", **options: Any) -> DataparserOutputs:
         views, frames = self.views(split), options.get("frames", self.frames)
         if not views:
+            word = "packuv-data" if self.includes_time else "padgs-data"
             raise InputError(
-                f"This run of {self.capture.root} holds no views out: train again with --hold-out auto or a test.txt."
+                f"This run of {self.capture.root} holds no views out, so it has none to score or to render as test "
+                f"views. For a score, train again and end the command with {word} --hold-out auto, or first list "
+                "views in test.txt. ns-render dataset also takes --split train."
             )
         world = options.get("world") or self.record.world
         cameras = world.to_nerfstudio([view.camera for view in views])[torch.arange(len(views)).repeat(len(frames))]

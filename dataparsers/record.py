@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -23,10 +23,10 @@ from splatcore.ns.world import ViewerWorld
 from splatcore.process.threads import in_parallel
 
 if TYPE_CHECKING:
-    from dataparsers.capture.capture import View
+    from dataparsers.capture.capture import Capture, View
 
-RECORD = "cameras.pt"
 THUMBNAIL_PIXELS = 160 * 90
+READING = 2  # Raise it in any release whose readers give other cameras or pixels for the same capture.
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,16 +58,24 @@ class CameraRecord:
 
     recorded: list[RecordedView]
     frames: range
+    origin: tuple[float, float, float]
+    """Where the origin of the run's world lies in the capture's own coordinates."""
+    reading: int = READING
+    """The version of the readers that the run was started with."""
+
+    @property
+    def outdated(self) -> bool:
+        return self.reading < READING
 
     @staticmethod
-    def of(views: Sequence[View], frames: range, picture_name: Callable[[View, int], str]) -> CameraRecord:
+    def of(capture: Capture, frames: range, picture_name: Callable[[View, int], str]) -> CameraRecord:
         def keep(view: View) -> RecordedView:
             pixels, jpeg = view.within(THUMBNAIL_PIXELS).preview(frames[0]), io.BytesIO()
             Image.fromarray(pixels).save(jpeg, "JPEG", quality=90)
             picture = picture_name(view, frames[0])
             return RecordedView(view.name, view.split, view.camera, picture, torch.tensor(np.array(jpeg.getbuffer())))
 
-        return CameraRecord(in_parallel(keep, views), frames)
+        return CameraRecord(in_parallel(keep, capture.views), frames, capture.origin)
 
     @staticmethod
     def load(path: Path) -> CameraRecord:
@@ -75,13 +83,13 @@ class CameraRecord:
             raise InputError(
                 f"{path} is missing. If the run has moved, give its folder to packuv relink or padgs relink."
             )
-        state = load_state(path)
-        return CameraRecord([RecordedView.restored(view) for view in state["views"]], range(*state["frames"]))
+        state = load_state(path, "Delete it, and make it anew with packuv relink or padgs relink.")
+        views, origin = [RecordedView.restored(view) for view in state["views"]], state.get("origin", (0.0, 0.0, 0.0))
+        return CameraRecord(views, range(*state["frames"]), origin, state.get("reading", 1))
 
     def save(self, path: Path) -> None:
-        save_state(
-            path, {"views": [view.state() for view in self.recorded], "frames": [self.frames[0], self.frames.stop]}
-        )
+        state = {"views": [view.state() for view in self.recorded], "frames": [self.frames[0], self.frames.stop]}
+        save_state(path, state | {"origin": tuple(map(float, self.origin)), "reading": self.reading})
 
     def views(self, split: str) -> list[RecordedView]:
         return [view for view in self.recorded if view.split == split]

@@ -64,7 +64,8 @@ class PackUVTrainerConfig(FitOptions, SplatTrainerConfig):
 
         parser = self.pipeline.datamanager.parser()
         cameras = [view.photo for view in parser.views("train")]
-        return Clip(cameras, parser.frames, parser.capture.fps, parser.capture.points)
+        capture = parser.capture
+        return Clip(cameras, parser.frames, capture.fps, capture.points, capture.origin, parser.record.outdated)
 
     def start_fit(self, state: dict[str, Any] | None, choice: Choice, **callbacks: Any) -> SequenceFit:
         from packuv_ns.core.fit.sequence import SequenceFit

@@ -85,7 +85,8 @@ class PaDGSTrainerConfig(PanoramaRateScales, PanoramaWeights, SplatTrainerConfig
 
         parser = self.pipeline.datamanager.parser()
         photos = [view.photo for view in parser.views("train")]
-        return PanoramaFit(photos, parser.capture.points, self.plan(), choice.ready_device(), state, **callbacks)
+        points, device = parser.capture.points, choice.ready_device()
+        return PanoramaFit(photos, points, self.plan(), device, state, reread=parser.record.outdated, **callbacks)
 
 
 class PaDGSTrainer(SplatTrainer):

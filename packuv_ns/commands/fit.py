@@ -2,7 +2,7 @@
 
 import json
 import time
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack
 from dataclasses import asdict
 from datetime import timedelta
 from importlib.util import find_spec
@@ -12,18 +12,21 @@ from typing import Any, Literal
 from tyro.conf import FlagConversionOff, OmitArgPrefixes, Suppress
 
 from dataparsers.capture import HoldOut
+from dataparsers.record import CameraRecord
 from packuv_ns.config import packuv
 from packuv_ns.core.fit.report import report_of
-from packuv_ns.core.format.container import Container
 from packuv_ns.core.parallel.cluster import Workers, connected
+from packuv_ns.core.parallel.leftovers import check_leftovers, is_complete
 from packuv_ns.core.parallel.segments import Job
 from packuv_ns.core.uv.atlas import Packing
 from packuv_ns.options import FitOptions
 from packuv_ns.trainer import PackUVTrainerConfig
 from splatcore.errors import InputError
-from splatcore.io.run_folder import write_checkpoint
+from splatcore.io.output import writing
+from splatcore.io.run_folder import RECORD, write_checkpoint
 from splatcore.io.storage import owning, write_report, write_whole
 from splatcore.kernels.choice import Rasterizer
+from splatcore.process.frame_range import select_frames
 from splatcore.process.signals import exit_stopped, on_stop
 from splatcore.train.options import Effort
 
@@ -42,7 +45,7 @@ def fit(
     frames: str = ":",
     downscale_factor: float = 1,
     layout: str | None = None,
-    hold_out: HoldOut = "auto",
+    hold_out: HoldOut = "listed",
     check_pictures: FlagConversionOff[bool] = True,
     sh_degree: Literal[0, 1, 2, 3] = 0,
     rasterizer: Rasterizer = "auto",
@@ -61,7 +64,7 @@ def fit(
         frames: A:B. They count from 0, B is left out, and either end may be omitted.
         downscale_factor: Divide the width and height of every picture by this.
         layout: The layout to read, where the folder holds several.
-        hold_out: Views to keep out of training: the capture's own list or else a default, that list alone, or none.
+        hold_out: Views to keep out of training: the capture's own list, with auto a default if it has none, or none.
         check_pictures: First compare the poses and the cameras' clocks with the pictures.
         sh_degree: The degree of view-dependent colour.
         rasterizer: numba keeps to the CPU.
@@ -76,35 +79,57 @@ def fit(
     config = packuv.config.for_run(out, vars(options) | reading | others)
     datamanager = config.pipeline.datamanager
     datamanager.data = data
+    _take_up(config)
     config.prepare()  # The rasterizer is set afterwards: it is the workers' that matters, not this machine's.
     datamanager.parser().examine_further()
     config.pipeline.model.rasterizer, folder = rasterizer, config.get_base_dir()
     if folder.exists() and not (folder / SETTINGS).exists() and (folder.is_file() or any(folder.glob("[!.]*"))):
         raise InputError(f"{out} is neither empty nor a folder of packuv fit: choose another.")
 
-    try:
-        with ExitStack() as held:
-            held.enter_context(owning(folder))
-            saved = json.loads((folder / SETTINGS).read_text("utf-8")) if (folder / SETTINGS).exists() else None
-            if saved:  # Whatever does not fit the folder is refused before Ray starts.
-                config.effort = effort or saved["effort"]
-                _require_same(saved, _settings(config), out)
-                _job(config).check()
-                if _complete(config):
-                    print(f"{out} is already finished.")
-                    return
-            team = held.enter_context(connected(ray, workers, threads, rasterizer != "numba"))
-            held.enter_context(on_stop(lambda number: exit_stopped(number, command_line)))
-            if not saved:
-                config.effort = effort or ("standard" if team.gpus else "draft")
-                write_whole(folder / SETTINGS, json.dumps(_settings(config), indent=1).encode())
-            config.write()
-            write_checkpoint(folder, 0, {})
-            _fit(_job(config), team, config.pipeline.model.scene_path)
-    except OSError as error:
-        cause = f"{out} cannot be written: {error.strerror}"
-        raise InputError(f"{cause}. Once that is mended, resume: {command_line}") from None
+    with writing(folder, lambda: f"run the same command again: {command_line}"), ExitStack() as held:
+        held.enter_context(owning(folder))
+        saved = _saved_settings(folder)
+        if saved:  # Whatever does not fit the folder is refused before Ray starts.
+            config.effort = effort or saved["effort"]
+            if (job := _job(config)).clip.reread:
+                saved["frames"] = _span(select_frames(saved["frames"], datamanager.parser().capture.frame_count, data))
+            _require_same(saved, _settings(config), out)
+            check_leftovers(job)
+            if is_complete(job, config.pipeline.model.scene_path) and (folder / "report.json").exists():
+                print(f"{out} is already finished.")
+                return
+        team = held.enter_context(connected(ray, workers, threads, rasterizer != "numba"))
+        held.enter_context(on_stop(lambda number: exit_stopped(number, command_line)))
+        if not saved:
+            config.effort = effort or ("standard" if team.gpus else "draft")
+            write_whole(folder / SETTINGS, json.dumps(_settings(config), indent=1).encode())
+        config.write()
+        write_checkpoint(folder, 0, {})
+        _fit(_job(config), team, config.pipeline.model.scene_path)
     print(f"Finished. The run's config is {folder / 'config.yml'}")
+
+
+def _saved_settings(folder: Path) -> dict[str, Any] | None:
+    if not (path := folder / SETTINGS).exists():
+        return None
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except ValueError, TypeError:
+        raise InputError(f"{path} is damaged. Put back a copy of it, or fit the clip into a new folder.") from None
+
+
+def _take_up(config: PackUVTrainerConfig) -> None:
+    """Have the capture read as the run in the folder read it, if there is one. Its length may since have changed."""
+    folder, parser = config.get_base_dir(), config.pipeline.datamanager.dataparser
+    if (folder / SETTINGS).exists() and (folder / RECORD).exists():
+        config.load_dir, record = folder, CameraRecord.load(folder / RECORD)
+        start, _, stop = parser.frames.partition(":")
+        if record.outdated and not stop:
+            parser.frames = f"{start}:{record.frames.stop}"
+
+
+def _span(frames: range) -> str:
+    return f"{frames.start}:{frames.stop}"
 
 
 def _settings(config: PackUVTrainerConfig) -> dict[str, Any]:
@@ -113,7 +138,7 @@ def _settings(config: PackUVTrainerConfig) -> dict[str, Any]:
     return {
         "effort": config.effort,
         "codec": config.codec,
-        "frames": f"{frames.start}:{frames.stop}",
+        "frames": _span(frames),
         **plan,
         **coefficients,
     }
@@ -125,13 +150,6 @@ def _require_same(saved: dict[str, Any], settings: dict[str, Any], out: Path) ->
             raise InputError(
                 f"{out} was started with {name} {before}, not {settings.get(name)}: choose another folder."
             )
-
-
-def _complete(config: PackUVTrainerConfig) -> bool:
-    path = config.pipeline.model.scene_path
-    with suppress(InputError), closing(Container(path)) as scene:
-        return scene.whole and scene.length == len(config.clip().frames) and path.with_name("report.json").exists()
-    return False
 
 
 def _job(config: PackUVTrainerConfig) -> Job:

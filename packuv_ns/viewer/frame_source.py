@@ -22,6 +22,7 @@ from packuv_ns.core.format.texels import Texels
 from packuv_ns.core.scene_file import SceneFile
 from packuv_ns.core.uv.atlas import Packing
 from packuv_ns.core.uv.max_k import NO_SLOT
+from splatcore.errors import InputError
 from splatcore.render.gaussians import Gaussians
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ class FileFrames(FrameSource):
         """The fit's log, which is empty for a file that has none beside it."""
         try:
             return read_log(Path(self._file.path), len(self.frames))
-        except OSError, ValueError, TypeError:
+        except InputError:
             return []
 
     def _texels(self, frame: int) -> Texels:

@@ -110,7 +110,7 @@ class SplatTrainerConfig(TrainerConfig):
     def prepare(self) -> None:
         """Check the options and the capture, and make paths hold from any working directory."""
         datamanager = self.pipeline.datamanager
-        parser, datamanager.record_path = datamanager.parser(), None
+        parser = datamanager.start(self.load_dir)
         root: Path = parser.capture.root.resolve()
         device = self.choice().device
         self.effort = self.effort or ("draft" if device.type == "cpu" else "standard")

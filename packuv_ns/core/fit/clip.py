@@ -27,6 +27,10 @@ class Clip:
     frames: range
     fps: float
     points: Points | None
+    origin: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """Where the origin of the cameras' world lies in the capture's own coordinates."""
+    reread: bool = False
+    """Whether the run was started by earlier readers, so that the digests that it stored say nothing."""
 
     def photos(self, index: int) -> list[Photo]:
         return in_parallel(lambda camera: camera(index), self.cameras)
@@ -34,7 +38,8 @@ class Clip:
     def same_photos(self, index: int, expected: str) -> list[Photo]:
         """A frame's photos, which must have this digest."""
         photos = self.photos(index)
-        require_same(photos, expected)
+        if not self.reread:
+            require_same(photos, expected)
         return photos
 
     def following(

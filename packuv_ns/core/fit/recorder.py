@@ -24,8 +24,11 @@ def log_of(path: Path) -> Path:
 
 def read_log(path: Path, count: int | None = None) -> list[FrameReport]:
     """The first `count` reports for the scene at `path`."""
-    with log_of(path).open(encoding="utf-8") as lines:
-        return [FrameReport(**json.loads(line)) for line in islice(lines, count)]
+    try:
+        with log_of(path).open(encoding="utf-8") as lines:
+            return [FrameReport(**json.loads(line)) for line in islice(lines, count)]
+    except OSError, ValueError, TypeError:
+        raise InputError(f"{log_of(path)} is missing or damaged.") from None
 
 
 def _lines(reports: list[FrameReport]) -> bytes:
@@ -70,13 +73,17 @@ class Recorder:
     def take_over(self, source: Path, count: int, last: Texels) -> None:
         """Start with the first `count` frames of a stopped run, whose file may lack the `last` of them, or have more.
 
-        Those after the last seek point are coded again, so that the file ends up as an unbroken run's does.
+        Those after the last seek point are coded again, so that the file ends up as an unbroken run's does. All
+        are, if the header has changed, as by a corrected frame rate: each frame's checksum covers it.
         """
         with closing(Container(source)) as container:
             self.reports += read_log(source, count)
-            if container.length < count - 1 or len(self.reports) < count or container.tag != self.writer.header.text():
+            before, now, reader = container.header, self.writer.header, Reader(container)
+            ours = all(getattr(before, name) == getattr(now, name) for name in ("quantizer", "grid", "first_frame"))
+            if not ours or container.length < count - 1 or len(self.reports) < count:
                 raise InputError(f"{source} or its log is not the one that this run wrote, or has lost frames.")
-            start, reader = (count - 1) - (count - 1) % container.header.seek_interval, Reader(container)
+            start = (count - 1) - (count - 1) % before.seek_interval if container.tag == now.text() else 0
+            reader.check(range(start))
             self.writer.copy(packet for _, packet in islice(container.packets(rewind=True), start))
             if start:
                 self.writer.continue_at(start, reader.texels(start - 1), reader.intra_frame)

@@ -48,7 +48,7 @@ class SequenceFit:
             self._digest, self.scene = digest(self._photos), seed_scene(self._photos, clip.points, plan, runtime)
         else:
             self._restore(resume[0], runtime)
-        self._recorder = Recorder(path, header_of(self.scene, self._photos, clip.fps, first), codec)
+        self._recorder = Recorder(path, header_of(self.scene, self._photos, clip.fps, first, clip.origin), codec)
         if resume and self.tracker:
             self._recorder.take_over(resume[1], self.tracker.last.index + 1 - first, self.tracker.last.texels)
         self._recorder.publish()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -122,5 +123,16 @@ class Tracker:
         tracker.last, scene.removed_by_max_k = FittedFrame(**state["last"], texels=texels_of(scene)), 0
         tracker._promotions = Promotions(**state["promotions"])
         tracker._references = [None if picture is None else picture.numpy() for picture in state["references"]]
+        if clip.reread:
+            tracker._forget_other_sizes()
         tracker._remember()
         return tracker
+
+    def _forget_other_sizes(self) -> None:
+        """Drop what is remembered for each pixel of a camera whose pictures now have another size."""
+        for index, photo in enumerate(self.photos):
+            if np.shape(self._references[index]) != photo.pixels.shape:
+                self._references[index] = None
+            for maps in (self.scene.best_errors, self.scene.residual_masks):
+                if index in maps and maps[index].shape != photo.pixels.shape[:2]:
+                    del maps[index]

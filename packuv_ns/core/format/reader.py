@@ -1,6 +1,7 @@
 """Any frame's texels: quick in order, and exact in any order."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from threading import Lock
 
 import av
@@ -29,17 +30,30 @@ class Reader:
             start = index - index % self._header.seek_interval
             if playing is None or not start - 1 <= self._last[0] < index:
                 playing = self._play(start)
-            try:
+            with self._reading(index):
                 self._last = next(found for found in playing if found[0] == index)
-            except (av.FFmpegError, ValueError, IndexError) as error:
-                cause = getattr(error, "strerror", None) or error
-                raise InputError(
-                    f"Frame {index} of {self._container.source} is damaged, or builds on one that is: {cause}."
-                ) from None
-            except OSError as error:
-                raise InputError(f"{self._container.source} cannot be read: {error}.") from None
             self._playing = playing
             return self._last[1]
+
+    def check(self, frames: range) -> None:
+        """Raise `InputError` unless these frames are there and pass their checksums. The first must be a key frame."""
+        with self._lock:
+            pictures, self._playing = self._container.pictures(frames.start), None
+            for index in frames:
+                with self._reading(index):
+                    next(pictures) if self._header.version == PLAIN else self._record(pictures, index)
+
+    @contextmanager
+    def _reading(self, index: int) -> Iterator[None]:
+        try:
+            yield
+        except (av.FFmpegError, ValueError, IndexError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise InputError(
+                f"Frame {index} of {self._container.source} is damaged, or builds on one that is: {cause}."
+            ) from None
+        except OSError as error:
+            raise InputError(f"{self._container.source} cannot be read: {error}.") from None
 
     def _play(self, index: int) -> Iterator[tuple[int, Texels]]:
         pictures, frame = self._container.pictures(index), self._nothing

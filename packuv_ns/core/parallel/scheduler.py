@@ -1,5 +1,6 @@
 """Running a fit's tasks on Ray: the keyframe chain in order, and each segment once both its ends are ready."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
 from itertools import pairwise
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import ray
+import torch
 
 from packuv_ns.core.fit.recorder import Recorder
 from packuv_ns.core.format.container import Container
@@ -15,6 +17,7 @@ from packuv_ns.core.parallel.segments import Job, fit_first, fit_keyframe, fit_s
 from splatcore.errors import InputError
 
 RETRIES = 5  # for a task whose worker or machine dies
+MEMORY_RETRIES = 2  # for one that runs out of memory, each with a worker fewer
 POLL = 1.0  # seconds
 CHAIN = -1  # stands for the task that fits the next keyframe
 
@@ -28,6 +31,7 @@ class ParallelFit:
         self._keyframes = sorted(found) if job.first_part.exists() else []
         self._ended, self._joined = bool(self._keyframes) and job.part(self._keyframes[-1]).exists(), 0
         self.recorder: Recorder | None = None
+        self._failures, self._idle = Counter[int](), 0
 
     def _segments(self) -> list[tuple[int, int | None]]:
         """Return the first and last keyframe of each segment whose ends are known."""
@@ -41,16 +45,18 @@ class ParallelFit:
         job, running = ray.put(self.job), dict[int, Any]()
 
         def start(key: int, task: Callable[..., Any], threads: int, *arguments: object) -> None:
-            remote = ray.remote(num_cpus=threads, num_gpus=workers.gpus, max_retries=RETRIES)(task)
+            # Allowed any retry, Ray would try a task that runs out of memory for ever. This loop tries again instead.
+            remote = ray.remote(num_cpus=threads, num_gpus=workers.gpus, max_retries=0)(task)
             running[key] = remote.remote(job, threads, *arguments)
 
         try:
             while True:
                 self._join(joined)
                 waiting = [pair for pair in self._segments()[self._joined :] if not self.job.part(pair[0]).exists()]
-                waiting, count = [pair for pair in waiting if pair[0] not in running], workers.count()
+                waiting = [pair for pair in waiting if pair[0] not in running]
+                count = max(1, workers.count() - self._idle)
                 # The chain comes first, but keeps only so far ahead: each keyframe takes room on the disk.
-                if not self._ended and CHAIN not in running and len(waiting) < count:
+                if not self._ended and CHAIN not in running and max(len(waiting), len(running)) < count:
                     if self._keyframes:
                         start(CHAIN, fit_keyframe, workers.threads, self._keyframes[-1])
                     else:
@@ -61,7 +67,12 @@ class ParallelFit:
                     return self._join(joined)
                 ready, _ = ray.wait(list(running.values()), timeout=POLL)
                 for key in [key for key, task in running.items() if task in ready]:
-                    result = _result(running.pop(key))
+                    try:
+                        result = ray.get(running.pop(key))
+                    except ray.exceptions.RayError as error:
+                        self._allow_retry(key, error)
+                        continue
+                    del self._failures[key]
                     if key == CHAIN:
                         self._ended = result is None
                         self._keyframes += [] if result is None else [result]
@@ -70,6 +81,29 @@ class ParallelFit:
                 ray.cancel(task, force=True)
             if self.recorder is not None:
                 self.recorder.writer.close()
+
+    def _allow_retry(self, key: int, error: Exception) -> None:
+        """Count a task's failure, and raise unless the task is to be started again."""
+        cause = error.cause if isinstance(error, ray.exceptions.RayTaskError) else error
+        memory = isinstance(cause, ray.exceptions.OutOfMemoryError | MemoryError | torch.OutOfMemoryError)
+        memory |= "can't allocate memory" in str(cause)  # PyTorch has no class for it on a CPU.
+        if isinstance(cause, InputError | OSError):
+            raise cause from None
+        if cause is not error and not memory:
+            raise error
+        self._failures[key] += 1
+        self._idle += memory
+        if (tries := self._failures[key]) <= (MEMORY_RETRIES if memory else RETRIES):
+            if memory:
+                print("A task ran out of memory. It is tried again, with fewer beside it.", flush=True)
+            return
+        kept = f"The {len(self.job.finished())} finished segments are kept, and the same command goes on from them."
+        if memory:
+            raise InputError(
+                f"A task ran out of memory, and has failed {tries} times. Free some memory, or give fewer --workers. "
+                f"{kept} If one worker is too many, fit into a new folder with a larger --downscale-factor."
+            )
+        raise InputError(f"A task was lost {tries} times, or Ray failed: {str(error).splitlines()[0]} {kept}")
 
     def _join(self, joined: Callable[[int], object]) -> None:
         job = self.job
@@ -93,14 +127,3 @@ class ParallelFit:
             self.recorder.publish()
         if len(self.recorder.reports) > count:
             joined(len(self.recorder.reports))
-
-
-def _result(task: Any) -> Any:
-    try:
-        return ray.get(task)
-    except ray.exceptions.RayTaskError as error:
-        if isinstance(error.cause, InputError | OSError):
-            raise error.cause from None
-        raise
-    except ray.exceptions.RayError as error:
-        raise InputError(f"A task was lost {RETRIES + 1} times, or Ray failed: {str(error).splitlines()[0]}") from None

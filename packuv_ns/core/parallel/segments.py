@@ -76,8 +76,14 @@ class Job:
 
     @contextmanager
     def recording(self, path: Path, tracker: Tracker) -> Iterator[Recorder]:
+        """Record a part. All have the first one's header, since each frame's checksum covers it."""
         clip = self.clip
-        recorder = Recorder(path, header_of(tracker.scene, tracker.photos, clip.fps, clip.frames.start), self.codec)
+        if path == self.first_part:
+            header = header_of(tracker.scene, tracker.photos, clip.fps, clip.frames.start, clip.origin)
+        else:
+            with closing(Container(self.first_part)) as first:
+                header = first.header
+        recorder = Recorder(path, header, self.codec)
         with recorder.writer:
             yield recorder
         last = recorder.reports[-1].index
@@ -88,11 +94,6 @@ class Job:
     def finished(self) -> list[Path]:
         """The segments that are done, in order."""
         return sorted(self.folder.glob("[0-9]*.mkv"))
-
-    def check(self) -> None:
-        """Refuse what is in the folder if its first or its newest frame was fitted to other photos."""
-        for part in [self.first_part, *self.finished()[-1:]] if self.first_part.exists() else ():
-            self.clip.same_photos(*json.loads(part.with_suffix(".json").read_text()))
 
 
 def _run(steps: Iterator[torch.Tensor]) -> None:

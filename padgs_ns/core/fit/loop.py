@@ -37,8 +37,12 @@ class PanoramaFit:
         device: torch.device,
         state: dict[str, Any] | None = None,
         loss: Loss | None = None,
+        reread: bool = False,
     ) -> None:
-        """Seed a scene, or go on from a `state`. `loss` gives a term to add to each step's, until baking starts."""
+        """Seed a scene, or go on from a `state`. `loss` gives a term to add to each step's, until baking starts.
+
+        `reread` says that the run was started by earlier readers, so that the digest in its state says nothing.
+        """
         self.views, self.plan, self._extra_loss = Views(photos, plan, device), plan, loss
         self._total_loss = torch.zeros((), device=device)  # Tells whether any loss was not a number.
         self._baking: RowTable | None = None
@@ -48,7 +52,8 @@ class PanoramaFit:
             self.position, self._digest = 0, digest(self.views.photos)
             self.learner, self._start = start.fresh(points)
         else:
-            require_same(self.views.photos, state["photos"])
+            if not reread:
+                require_same(self.views.photos, state["photos"])
             self.position, self._digest, self._start = state["step"], state["photos"], state["start"]
             self.learner = start.restored(state["learner"], self._start)
             self.views.exposure.table = RowTable(state["exposure"]).to(device)

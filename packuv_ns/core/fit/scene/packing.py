@@ -10,10 +10,13 @@ from packuv_ns.core.fit.scene.uv_gaussians import UVGaussians
 from packuv_ns.core.format.header import Header, Viewpoint
 from packuv_ns.core.format.texels import Texels
 from splatcore.cameras.photo import Photo
+from splatcore.cameras.upright import level_axes
 from splatcore.train.table import RowTable
 
 
-def header_of(scene: VideoScene, photos: Sequence[Photo], fps: float, first_frame: int) -> Header:
+def header_of(
+    scene: VideoScene, photos: Sequence[Photo], fps: float, first_frame: int, origin: Sequence[float] = ()
+) -> Header:
     """Return the file's header. Players open at the camera that is nearest to the middle of the rig."""
     packing = scene.dynamic.packing
     camera = min((photo.camera for photo in photos), key=lambda each: math.dist(each.centre, packing.quantizer.origin))
@@ -22,6 +25,8 @@ def header_of(scene: VideoScene, photos: Sequence[Photo], fps: float, first_fram
     # In single precision, so that a resumed run on another machine makes the same header.
     centre, forward = np.array([camera.centre, camera.forward], np.float32).tolist()
     header.viewpoint = Viewpoint(centre, forward, float(np.float32(fov)))
+    header.upright_axes = level_axes([photo.camera for photo in photos]).astype(np.float32).tolist()
+    header.capture_origin = list(map(float, origin)) if any(origin) else None
     return header
 
 
