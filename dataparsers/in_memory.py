@@ -14,7 +14,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dataparsers.formats.transforms import EXACT_TRANSLATION, Entry, entry_of, write_calibration
+from dataparsers.formats.transforms import EXACT_TRANSLATION
+from dataparsers.formats.transforms_clips import Entry
+from dataparsers.formats.transforms_writer import entry_of, write_calibration
 from splatcore.cameras.camera import Camera
 from splatcore.cameras.photo import Points
 from splatcore.errors import InputError

@@ -1,5 +1,6 @@
 """The keywords that `packuv_ns.fit` and `padgs_ns.fit` share. Each is the `ns-train` option of the same name."""
 
+from pathlib import Path
 from typing import Literal, TypedDict
 
 from dataparsers.capture import HoldOut
@@ -14,6 +15,7 @@ class SharedOptions(TypedDict, total=False):
     device_type: Literal["cpu", "cuda"]
     layout: str | None
     hold_out: HoldOut
+    mattes: str | Path | None
     check_pictures: bool
     downscale_factor: float
     ssim_weight: float

@@ -31,6 +31,8 @@ class CaptureParserConfig(DataParserConfig):
     """The layout to read, where the folder holds several. `packuv inspect` and `padgs inspect` name them."""
     hold_out: HoldOut = "listed"
     """Views to keep out of training: the capture's own list, with auto a default if it has none, or none."""
+    mattes: str | None = None
+    """A folder of mattes, named as masks are. Where they are black, the scene is empty."""
     check_pictures: bool = True
     """Compare the poses and the cameras' clocks with the pictures."""
     downscale_factor: float = 1
@@ -45,6 +47,7 @@ class CaptureParser(DataParser):
     config: CaptureParserConfig
 
     def __init__(self, config: CaptureParserConfig) -> None:
+        from dataparsers.files.paths import locate
         from dataparsers.layouts import LOOKED_FOR
         from dataparsers.reading import read_capture
 
@@ -52,8 +55,10 @@ class CaptureParser(DataParser):
         if config.data is None:
             raise InputError(f"--data is missing: it names a folder with one of {LOOKED_FOR}.")
         self.capture: Capture = read_capture(
-            config.data, config.downscale_factor, layout=config.layout, hold_out=config.hold_out
+            config.data, config.downscale_factor, layout=config.layout, hold_out=config.hold_out, mattes=config.mattes
         )
+        if config.mattes and not locate(self.capture.root, str(config.mattes)).exists():
+            config.mattes = str(Path(config.mattes).expanduser().resolve())  # The run may be opened from elsewhere.
         self.frames = range(1)
         for view in self.capture.views:
             width, height = view.camera.lens.width, view.camera.lens.height

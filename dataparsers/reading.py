@@ -5,46 +5,56 @@ from dataclasses import replace
 from pathlib import Path
 
 from dataparsers.capture import HoldOut, checks
+from dataparsers.capture.attachments import with_masks_and_depths, with_mattes
 from dataparsers.capture.capture import Capture, View, with_witnesses
 from dataparsers.capture.clock import apply_sync_file, synchronize
-from dataparsers.capture.depths import find_depths
-from dataparsers.capture.framing import as_calibrated
-from dataparsers.capture.masks import find_masks
+from dataparsers.capture.left_out import files_of, left_out
+from dataparsers.capture.origin import recentred
 from dataparsers.capture.splits import apply_split_files, default_split, has_split_files
-from dataparsers.files.limits import check_bytes
-from dataparsers.files.paths import natural_order, reading
+from dataparsers.files.paths import locate, reading
 from dataparsers.layouts import recognize
+from dataparsers.posing import best_posed
 from splatcore.errors import InputError
 
 
 def read_capture(
-    path: str | Path, downscale: float = 1, *, layout: str | None = None, hold_out: HoldOut = "listed"
+    path: str | Path,
+    downscale: float = 1,
+    *,
+    layout: str | None = None,
+    hold_out: HoldOut = "listed",
+    mattes: str | Path | None = None,
 ) -> Capture:
-    """Read a capture from its folder or calibration file, with each side of its pictures divided by `downscale`."""
+    """Read a capture from its folder or calibration file, with each side of its pictures divided by `downscale`.
+
+    `mattes` names a folder of mattes, from the capture's folder or else the working one.
+    """
     if not 1 <= downscale < math.inf:
         raise InputError(f"the downscale factor must be 1 or more, not {downscale}")
     with reading(path := Path(path)):
-        root, found, marker, others = recognize(path.expanduser(), layout)
+        root, found, markers, others = recognize(path.expanduser(), layout)
+    matte_folder = None if mattes is None else locate_folder(root, Path(mattes).expanduser())
     choice = f"Read as {found.name}; --layout {' or '.join(others)} reads the folder's other calibration."
     try:
-        with reading(marker):
-            check_bytes(marker)
-            calibration = found.read(root, marker)
+        posed, inventory = best_posed(root, found, markers, matte_folder)
     except InputError as error:
         raise InputError(f"{error}. {choice}" if others else str(error)) from error
+    calibration = posed.calibration
     with reading(calibration.source):
-        checks.check_names(calibration.views)
-        stored = found.name.startswith(("colmap", "llff", "open", "metashape", "ricoh360", "360roam"))
-        views = [as_calibrated(view, stored) for view in calibration.views]
-        views = sorted(views, key=lambda view: natural_order(view.name))
-        views = with_masks_and_depths(root, apply_split_files(root, apply_sync_file([marker.parent, root], views)))
+        unwanted = {locate(root, name) for name in calibration.unmasked}
+        wanted = replace(inventory, masks=[file for file in inventory.masks if file not in unwanted])
+        views, mask_notes = with_masks_and_depths(apply_sync_file([posed.marker.parent, root], posed.views), wanted)
+        everything = files_of(views)
+        views, split_notes = apply_split_files(root, views)
+        views = with_mattes(views, root, matte_folder) if matte_folder else views
         for view in views:
-            checks.check_view(view)
-        checks.check_no_gaps(views)
-        checks.check_origin(views, calibration.points)
+            checks.check_masks([*view.mask_files, *[*view.frame_masks.values()][:1]], view.media, view.name)
+        views, points, origin, origin_notes = recentred(views, calibration.points)
         views, frame_count, fps = synchronize(views)
-    notes = [choice] if others else []
-    notes += [*calibration.notes, *checks.stretch_notes(views), *checks.timing_notes(views, frame_count, fps)]
+    used = everything | files_of(views) | {posed.marker, calibration.cloud}
+    notes = [choice] * bool(others) + [*posed.notes, *calibration.notes, *left_out(inventory, used)]
+    notes += [*mask_notes, *split_notes, *origin_notes]
+    notes += [*checks.stretch_notes(views), *checks.timing_notes(views, frame_count, fps)]
     has_split = calibration.has_split or has_split_files(root) or any(view.split == "test" for view in views)
     if hold_out == "none":
         views = [replace(view, split="train") for view in views]
@@ -52,16 +62,11 @@ def read_capture(
         views, note = default_split(views, video=frame_count > 1)
         notes.append(note)
     views = with_witnesses([downscaled(view, downscale) for view in views])
-    return Capture(root, found.name, tuple(views), frame_count, fps, calibration.points, tuple(notes))
+    return Capture(root, found.name, tuple(views), frame_count, fps, points, tuple(notes), origin)
 
 
-def with_masks_and_depths(root: Path, views: list[View]) -> list[View]:
-    masks = find_masks(root, (view.name for view in views))
-    depths = find_depths(root, {view.name: view.media for view in views})
-    return [
-        replace(view, mask_files=view.mask_files + masks[view.name], depths=view.depths or depths.get(view.name))
-        for view in views
-    ]
+def locate_folder(root: Path, folder: Path) -> Path:
+    return inside if (inside := locate(root, str(folder))).exists() else folder.resolve()
 
 
 def downscaled(view: View, factor: float) -> View:

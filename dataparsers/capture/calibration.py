@@ -1,44 +1,74 @@
-"""What a layout's own files say, before splits, masks and scaling, which all layouts share."""
+"""What a layout's own files say. Finding the pictures, masks and splits is shared by all layouts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from jaxtyping import Float
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
-from dataparsers.capture.capture import View
+from dataparsers.capture.capture import Split
 from dataparsers.capture.distortion import Distortion
-from dataparsers.files.matching import find_images
-from dataparsers.files.paths import view_names
-from dataparsers.media.source import Media, open_media
+from dataparsers.media.source import Media
 from splatcore.cameras.camera import FLIP_GL, Camera
 from splatcore.cameras.lens import Lens
 from splatcore.cameras.photo import Points
 
 # Loose enough for a rotation printed to three decimals.
 RIGID_TOLERANCE = 3e-3
+OPENCV_CENTRE = 0.5
+"""Added to a principal point from a tool that puts the first pixel's centre at 0, where we put it at ½."""
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """A camera whose lens still has the calibrated size, and what the calibration calls it or its picture."""
+
+    name: str
+    camera: Camera
+    distortion: Distortion | None = None
+    split: Split = "train"
+    lens_for: Callable[[Media], Lens] | None = None
+    """Gives the lens, where that depends on the size of the pictures."""
+    files: tuple[Path | None, ...] = ()
+    """Where the calibration gives paths: one file or folder, or a file for each frame."""
+    clip: bool = False
+    """Whether `files` are the camera's frames, and `name` is the view's."""
+    fps: float | None = None
+    masks: Mapping[Path, Path] = field(default_factory=dict)
+    depths: Mapping[Path, Path] = field(default_factory=dict)
+    """These two are keyed by the paths in `files`."""
+    depth_unit: float | None = None
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Views whose lenses still have the calibrated size, and the file or folder that described them."""
-
     source: Path
-    views: list[View]
-    points: Points | None
+    """The file or folder that messages name."""
+    shots: list[Shot]
+    points: Points | None = None
     notes: Sequence[str] = ()
     has_split: bool = False
     """Whether the layout lists the views to train on, even if that is all of them."""
+    naming: Literal["paths", "files", "cameras", "some cameras", "order"] = "files"
+    """How shots name their pictures: by exact paths; by file names; by cameras' names, which may or may not all have
+    footage; or not at all."""
+    cloud: Path | None = None
+    """The PLY file that the points came from."""
+    home: str | None = None
+    """A folder of stills that is preferred to the usual ones."""
+    unmasked: Sequence[str] = ()
+    """Files that look like masks, and are not to be used as such."""
 
 
 def rigid_pose(matrix: ArrayLike, name: str) -> Float[np.ndarray, "3 4"]:
     """Return the top rows of a 3×4 or 4×4 matrix. Raises ValueError unless it only turns and shifts."""
-    pose = np.array(matrix, float)
-    if pose.shape not in ((3, 4), (4, 4)):
+    if np.array(matrix, object).shape not in ((3, 4), (4, 4)):
         raise ValueError(f"the pose of {name} is not a 4×4 matrix")
+    pose = np.array(matrix, float)
     if not np.isfinite(pose).all():
         raise ValueError(f"the pose of {name} holds NaN or infinity")
     rotation = pose[:3, :3]
@@ -77,24 +107,12 @@ def turned_about(lens: Lens, rotation: ArrayLike, centre: ArrayLike, name: str) 
     return Camera(lens, read.rotation, -read.rotation @ read.translation)
 
 
-def matrix_lens(matrix: ArrayLike, size: Sequence[float]) -> Lens:
-    """The pinhole for a 3×3 matrix K, and the width and height that it describes."""
+def matrix_lens(matrix: ArrayLike, size: Sequence[float], shift: float = OPENCV_CENTRE) -> Lens:
+    """The pinhole for a 3×3 matrix K, and the width and height that it describes. `shift` moves its centre."""
+    if np.size(matrix) != 9 or len(size) != 2:
+        raise ValueError("a camera matrix needs 9 numbers, and a size 2")
     (fx, _, cx), (_, fy, cy), last = np.array(matrix, float).reshape(3, 3).tolist()
     if any(last[:2]):
         raise ValueError("a camera matrix does not end in the row 0, 0, 1; it may be transposed")
     width, height = map(round, size)
-    return Lens("pinhole", width, height, fx, fy, cx, cy)
-
-
-def named_view(path: Path, camera: Camera, distortion: Distortion | None, media: Media | None = None) -> View:
-    """A view that is named after its video or folder."""
-    return View(view_names([path])[0], camera, media or open_media(path), distortion=distortion)
-
-
-def still_views(root: Path, shots: Sequence[tuple[str, Camera, Distortion | None]]) -> list[View]:
-    """Views of single images, given the name by which the calibration knows each."""
-    paths = find_images(root, [file for file, _, _ in shots])
-    return [
-        View(name, camera, open_media(path), distortion=distortion)
-        for name, path, (_, camera, distortion) in zip(view_names(paths), paths, shots, strict=True)
-    ]
+    return Lens("pinhole", width, height, fx, fy, cx + shift, cy + shift)

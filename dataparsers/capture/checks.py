@@ -5,20 +5,17 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from dataparsers.capture.capture import View
 from dataparsers.capture.companions import aligned_size
 from dataparsers.files.matching import listing
-from dataparsers.media.images import ImageSequence, check_aspect
+from dataparsers.media.images import check_aspect
 from dataparsers.media.source import Media
-from splatcore.cameras.photo import Points
-from splatcore.errors import InputError
 
-# In scene sizes. That far out, a step of float32 is a thousandth of the scene: about a pixel.
-MAX_ORIGIN_DISTANCE = 1e4
-# Cameras whose spread is below this share of their distance from the origin stand at one point.
-SAME_POINT = 1e-12
+# In lengths of the picture's longer side. No pinhole is this wide, at 153°, and no fisheye's circle is this small.
+SHORTEST_FOCAL = 0.12
+FOCAL_ADVICE = (
+    "it must be in pixels: multiply millimetres by the picture's width over the sensor's, or a fraction by the width"
+)
 # In pixels. Rounding the two sides of a resized picture explains less.
 NOTABLE_STRETCH = 2
 
@@ -28,8 +25,11 @@ def check_view(view: View) -> None:
     numbers = (lens.fx, lens.fy, lens.cx, lens.cy, *(view.distortion.coefficients if view.distortion else ()))
     if not all(map(math.isfinite, numbers)) or min(lens.width, lens.height, lens.fx, lens.fy) <= 0:
         raise ValueError(f"the lens of {view.name} needs finite numbers, and a positive size and focal length")
+    if not lens.panoramic and max(lens.fx, lens.fy) < SHORTEST_FOCAL * max(lens.width, lens.height):
+        raise ValueError(f"the focal length of {view.name}, {lens.fx:g}, is too short for its picture; {FOCAL_ADVICE}")
+    if not lens.panoramic and max(abs(lens.cx), abs(lens.cy)) <= 1.5:
+        raise ValueError(f"the principal point of {view.name} is at the picture's corner; give it in pixels from there")
     check_aspect(view.media.path, view.media.size, (lens.width, lens.height), "its calibration")
-    check_masks(view.mask_files, view.media, view.name)
 
 
 def check_masks(files: Sequence[Path], media: Media, name: str) -> None:
@@ -41,32 +41,6 @@ def check_names(views: Sequence[View]) -> None:
     name, count = Counter(view.name for view in views).most_common(1)[0]
     if count > 1:
         raise ValueError(f"{count} cameras are named {name}")
-
-
-def check_no_gaps(views: Sequence[View]) -> None:
-    """Images have no timestamps, so no folder may skip a frame that others on the same clock have."""
-    first_seen: dict[tuple[str, float | None, float], tuple[int, str]] = {}
-    for view in views:
-        files = [*filter(None, view.media.files)] if isinstance(view.media, ImageSequence) else []
-        # With a folder for each moment, a file's name tells the camera and not the frame.
-        for frame, file in enumerate(files if len({file.parent for file in files}) == 1 else ()):
-            expected, other = first_seen.setdefault((file.stem, view.media.fps, view.offset), (frame, view.name))
-            if frame != expected:
-                raise InputError(f"{file}: frame {frame} of {view.name} but {expected} of {other}; one lacks a frame")
-
-
-def check_origin(views: Sequence[View], points: Points | None) -> None:
-    """Refuse a capture that lies so far from its world's origin that single precision cannot resolve it."""
-    centres = np.array([view.camera.centre for view in views])
-    middle = centres.mean(0)
-    distance, size = np.linalg.norm(middle), np.linalg.norm(centres - middle, axis=1).max()
-    if points is not None:
-        size = max(size, np.median(np.linalg.norm(points.positions - middle, axis=1)))
-    if SAME_POINT * distance < size < distance / MAX_ORIGIN_DISTANCE:
-        raise ValueError(
-            f"the world origin is {distance:.3g} from a scene of size {size:.3g}, too far for float32; "
-            "move the origin near the cameras"
-        )
 
 
 def stretch_notes(views: Sequence[View]) -> list[str]:
@@ -89,7 +63,9 @@ def timing_notes(views: Sequence[View], frame_count: int, fps: float) -> list[st
     if faster := [view.name for view in views if not math.isclose(view.step, 1, rel_tol=1e-4)]:
         notes.append(f"Frames are matched by time at {fps:.5g} a second; these film faster: {listing(faster)}.")
     left = [(view.media.frame_count - view.first) / view.step for view in views]
-    if max(left) > min(left) + max(2, frame_count / 20):
+    # Videos always differ by a few frames, but each picture is a file that its maker expects to be used.
+    slack = 0.5 if all(len(view.media.files) > 1 for view in views) else max(2, frame_count / 20)
+    if max(left) > min(left) + slack:
         shortest = views[left.index(min(left))].media.path
         notes.append(f"The capture ends with {shortest} after {frame_count} frames; others last {max(left):.0f}.")
     return notes

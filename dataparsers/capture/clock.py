@@ -12,7 +12,8 @@ import numpy as np
 
 from dataparsers.capture.capture import View
 from dataparsers.capture.splits import name_finder
-from dataparsers.files.paths import read_json, reading
+from dataparsers.files.paths import child, reading
+from dataparsers.files.records import converted, read_json
 from splatcore.errors import InputError
 
 DEFAULT_FPS = 30.0
@@ -22,12 +23,12 @@ HALF = 0.499  # of a frame: how far from its own time a picture still serves
 
 def apply_sync_file(folders: Sequence[Path], views: list[View]) -> list[View]:
     """Take offsets from the first of `folders` that has a `sync.json`."""
-    path = next((folder / SYNC_FILE for folder in folders if (folder / SYNC_FILE).is_file()), None)
+    path = next(filter(Path.is_file, (child(folder, SYNC_FILE) for folder in folders)), None)
     if path is None:
         return views
-    content, find = read_json(path), name_finder(view.name for view in views)
+    content, find = read_json(path, dict), name_finder(view.name for view in views)
     with reading(path):
-        offsets = {find(entry): float(seconds) for entry, seconds in content.items()}
+        offsets = {find(entry): converted(seconds, float, entry) for entry, seconds in content.items()}
         if not all(map(math.isfinite, offsets.values())):
             raise ValueError("an offset is NaN or infinite")
         # An extra name is a camera that was taken away, unless some camera lacks its entry.

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from jaxtyping import Float32
 
-from dataparsers.files.paths import entries, read_array, reading
+from dataparsers.files.paths import child, entries, read_array, reading
 from dataparsers.media.images import check_aspect, decode_image
 from dataparsers.media.source import Media
 from splatcore.errors import InputError
@@ -53,7 +53,7 @@ def depth_maps(folder: Path) -> dict[str, Path]:
 
 def find_depths(root: Path, media: Mapping[str, Media]) -> dict[str, Depths]:
     """What `depths/` has for the views, which are given by name."""
-    paths = {name: root / "depths" / name for name in media}
+    paths = {name: child(root, "depths") / name for name in media}
     singles = {folder: depth_maps(folder) for folder in {path.parent for path in paths.values()}}
     found = {}
     for name, path in paths.items():

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from dataparsers.capture.capture import Capture
-from dataparsers.files.matching import list_media
-from dataparsers.files.paths import entries, is_image, is_video
+from dataparsers.files.inventory import Inventory
+from dataparsers.files.paths import UNREADABLE, is_image, is_video
+from dataparsers.files.tracks import Track, arrangements, track_at
 from dataparsers.media.source import Media, open_media
 from splatcore.cameras.photo import size_within
 from splatcore.errors import InputError
@@ -19,15 +20,23 @@ PREVIEW_WIDTH, SEAM_PIXELS = 128, 1024 * 512
 BLACK = 24  # of 255
 
 
-def find_footage(source: Path) -> list[Path]:
-    """The videos, or else the photos, that a file or folder holds."""
-    if source.is_file():
-        found = [source] if is_video(source) or is_image(source) else []
-    else:
-        found = max((list_media(source, [kind]) for kind in ("video", "image")), key=lambda files: min(len(files), 2))
-    raw = [file for file in (source, *entries(source)) if file.suffix.lower() in UNSTITCHED_SUFFIXES]
-    if raw and not found:
-        raise InputError(f"{raw[0]}: {STITCH}")
+def list_source(source: Path) -> Inventory:
+    """List a folder of footage or, for one file, that file and the masks beside it."""
+    if not source.is_file():
+        return Inventory.of(source)
+    masks = Inventory.of(source.parent, depth=1).masks
+    if is_video(source) or is_image(source):
+        return Inventory(source.parent, {source.parent: [*track_at(source).files]}, masks)
+    return Inventory(source.parent, unreadable=[source] * (source.suffix.lower() in UNREADABLE))
+
+
+def find_footage(inventory: Inventory) -> list[Track]:
+    """Return the videos, or else the photos, that no calibration names."""
+    options = [each.tracks for each in arrangements(inventory) if each.usual and each.kind in ("video", "image")]
+    found = max(options, key=lambda tracks: min(len(tracks), 2), default=[])
+    if not found and (file := next(iter(inventory.unreadable), None)):
+        suffix = file.suffix.lower()
+        raise InputError(f"{file}: {STITCH if suffix in UNSTITCHED_SUFFIXES else UNREADABLE[suffix]}")
     return found
 
 
@@ -78,7 +87,7 @@ def check_panoramas(capture: Capture) -> None:
 
 def advice(source: Path) -> str | None:
     """What to do with a file or folder in which no calibration was found, if it holds footage."""
-    files = find_footage(source)
+    files = [track.files[0] for track in find_footage(list_source(source))]
     if not files:
         return None
     media, quoted = open_media(files[0]), shlex.quote(str(source))

@@ -1,4 +1,4 @@
-"""Masks: `mask.png` for every view, `masks/NAME.png` for one. Black is ignored."""
+"""Reads masks, whose dark pixels are ignored."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,24 +7,17 @@ import cv2
 import numpy as np
 from jaxtyping import Bool
 
-from dataparsers.files.paths import composed, entries, is_image, without_extension
 from dataparsers.media.images import decode_image
 from splatcore.cameras.photo import resize_mask
-
-
-def find_masks(root: Path, names: Iterable[str]) -> dict[str, tuple[Path, ...]]:
-    """The mask files that apply to each view."""
-    paths = {name: root / "masks" / name for name in names}
-    shared = tuple(file for file in entries(root) if file.name.lower() == "mask.png")
-    files = [file for folder in {path.parent for path in paths.values()} for file in entries(folder) if is_image(file)]
-    # COLMAP names a mask after the whole file name, as in photo.jpg.png.
-    own = {composed(without_extension(without_extension(file))): (file,) for file in files}
-    return {name: shared + own.get(composed(path), ()) for name, path in paths.items()}
 
 
 def read_masks(files: Iterable[Path], width: int, height: int) -> Bool[np.ndarray, "height width"]:
     """The pixels that no mask hides, not even in part."""
     kept = np.ones((height, width), bool)
     for file in files:
-        kept &= resize_mask(decode_image(file, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH) != 0, width, height)
+        levels = np.atleast_3d(decode_image(file, cv2.IMREAD_UNCHANGED))
+        cut_out = levels.shape[2] in (2, 4) and levels[..., -1].min() < levels[..., -1].max() / 2
+        levels = levels[..., -1] if cut_out else levels[..., :3].max(2) if levels.shape[2] > 2 else levels[..., 0]
+        # Half of its own white, since a program's mask may hold only 0 and 1.
+        kept &= resize_mask(levels > levels.max() / 2, width, height)
     return kept

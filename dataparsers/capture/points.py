@@ -26,8 +26,15 @@ def byte_coloured_points(pairs: Sequence[tuple[ArrayLike, ArrayLike]]) -> Points
     return finite_points(rows[:, 0], rows[:, 1] / 255)
 
 
-def first_ply(paths: Iterable[Path]) -> Points | None:
-    return next((read_ply(path) for path in paths if path.is_file()), None)
+def unit_colours(colours: Float[np.ndarray, "n 3"]) -> Float[np.ndarray, "n 3"]:
+    """Return colours from 0 to 1, where a file's type does not say whether white is 1, 255 or 65,535."""
+    brightest = np.nanmax(colours, initial=0)
+    return colours / (1 if brightest < 2 else 255 if brightest < 256 else 65_535)
+
+
+def first_ply(paths: Iterable[Path]) -> tuple[Points | None, Path | None]:
+    """Return the points of the first file that exists, and that file."""
+    return next(((read_ply(path), path) for path in paths if path.is_file()), (None, None))
 
 
 def read_ply(path: Path) -> Points | None:
@@ -40,8 +47,8 @@ def read_ply(path: Path) -> Points | None:
         colours = content.get("vertex_colors")
         if colours is None:
             return finite_points(positions, np.full_like(positions, GREY))
-        white = np.iinfo(colours.dtype).max if colours.dtype.kind == "u" else 1
-        return finite_points(positions, colours[:, :3] / white)
+        rgb = colours[:, :3].astype(float)
+        return finite_points(positions, rgb / 255 if colours.dtype == np.uint8 else unit_colours(rgb))
 
 
 def write_ply(path: Path, points: Points) -> None:

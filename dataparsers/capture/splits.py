@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from dataparsers.capture.capture import View
+from dataparsers.capture.capture import Split, View
 from dataparsers.files.matching import listing
-from dataparsers.files.paths import composed, forward_slashes, read_text, reading, without_extension
+from dataparsers.files.paths import child, composed, folded, forward_slashes, read_text, reading, without_extension
 from splatcore.errors import InputError
 
 SPLIT_FILES = ("train.txt", "test.txt")
@@ -16,11 +16,8 @@ MIN_VIEWS_TO_SPLIT = 4
 STILLS_PER_TEST = 8
 
 
-def apply_split(views: list[View], train: set[str] | None, test: set[str] | None) -> list[View]:
-    """Set each view's split. With one list of names, the other views form the other split. With both, they are left
-    out.
-    """
-    names = {view.name for view in views}
+def split_names(names: set[str], train: set[str] | None, test: set[str] | None) -> dict[str, Split]:
+    """Return each name's split. With one list, the other names form the other split. With both, they are left out."""
     if train is None:
         train = names - (test or set())
     if test is None:
@@ -29,22 +26,28 @@ def apply_split(views: list[View], train: set[str] | None, test: set[str] | None
         raise ValueError(f"{min(train & test)} is listed both for training and for testing")
     if not train:
         raise ValueError("no view is left for training")
-    listed = train | test
-    return [replace(view, split="test" if view.name in test else "train") for view in views if view.name in listed]
+    return {name: "test" if name in test else "train" for name in train | test}
+
+
+def apply_split(views: list[View], train: set[str] | None, test: set[str] | None) -> list[View]:
+    splits = split_names({view.name for view in views}, train, test)
+    return [replace(view, split=splits[view.name]) for view in views if view.name in splits]
 
 
 def has_split_files(root: Path) -> bool:
-    return any((root / name).exists() for name in SPLIT_FILES)
+    return any(child(root, name).exists() for name in SPLIT_FILES)
 
 
-def apply_split_files(root: Path, views: list[View]) -> list[View]:
-    """Let `train.txt` and `test.txt` replace whatever split the layout has."""
-    files = [root / name for name in SPLIT_FILES]
-    train, test = (read_names(file, {view.name for view in views}) for file in files)
+def apply_split_files(root: Path, views: list[View]) -> tuple[list[View], list[str]]:
+    """Let `train.txt` and `test.txt` replace whatever split the layout has. Returns the views, and notes."""
+    files, names = [child(root, name) for name in SPLIT_FILES], [view.name for view in views]
+    train, test = (read_names(file, names) for file in files)
     if train is None and test is None:
-        return views
+        return views, []
     with reading(files[0] if test is None else files[1]):
-        return apply_split(views, train, test)
+        views = apply_split(views, train, test)
+    unlisted = sorted({*names} - {view.name for view in views})
+    return views, [f"Left out, for neither train.txt nor test.txt lists them: {listing(unlisted)}."] * bool(unlisted)
 
 
 def default_split(views: list[View], *, video: bool) -> tuple[list[View], str]:
@@ -79,10 +82,11 @@ def read_entries(path: Path) -> list[str]:
 def name_finder(names: Iterable[str]) -> Callable[[str], str | None]:
     """A function that gives the view that `cam00`, `cam00.png` or `images/cam00.png` means."""
     known = {composed(name): name for name in names}
+    known = {folded(name): name for name in known.values()} | known
 
     def find(entry: str) -> str | None:
         parts = without_extension(Path(forward_slashes(composed(entry)))).parts
         tails = ("/".join(parts[start:]) for start in range(len(parts)))
-        return next((known[tail] for tail in tails if tail in known), None)
+        return next((known[form] for tail in tails for form in (tail, folded(tail)) if form in known), None)
 
     return find

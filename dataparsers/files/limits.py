@@ -5,6 +5,7 @@ from pathlib import Path
 from splatcore.errors import InputError
 
 MAX_CAMERAS = 20_000
+MAX_FOLDERS = 500_000
 MAX_PIXELS = 150_000_000  # a 16K panorama has 134 million
 MAX_CALIBRATION_BYTES = 512 * 2**20
 MAX_MODEL_BYTES = 4 * 2**30  # point clouds and COLMAP's files, which are far more compact in memory than JSON

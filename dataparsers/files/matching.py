@@ -1,126 +1,89 @@
-"""Find the videos, folders of frames or images that a calibration's names stand for."""
+"""Finds the track that each of a calibration's names stands for."""
 
-import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from os.path import commonprefix
 from pathlib import Path
 
-from dataparsers.files.limits import check_cameras
-from dataparsers.files.paths import (
-    composed,
-    entries,
-    forward_slashes,
-    is_absolute,
-    is_image,
-    is_video,
-    natural_order,
-    without_extension,
-)
+from dataparsers.files.inventory import key_of
+from dataparsers.files.paths import composed, folded, forward_slashes, without_extension
+from dataparsers.files.tracks import Arrangement, Track
 
-MEDIA_FOLDERS = ("videos", "frames", "images", "imgs", "videos-raw", ".")
-# Moving pictures come first, because a rig often keeps the stills that its cameras were solved from.
-MEDIA_KINDS: dict[str, Callable[[Path], bool]] = {"video": is_video, "folder": Path.is_dir, "image": is_image}
-NOT_A_CAMERA = re.compile(r"(images|imgs|frames|videos|masks?|depths?)(_\d+)?|sparse|seg|calibration", re.IGNORECASE)
+MAX_COMPARISONS = 10**6  # of a name's words with a track's
+Matches = list[Track | None]
 
 
-def find_media(
-    root: Path, references: Sequence[str], kinds: Iterable[str] = MEDIA_KINDS, folders: Sequence[str] = MEDIA_FOLDERS
-) -> list[Path]:
-    """What each file name stands for, by its stem. All are of one kind, so a lost video never becomes a still."""
-    check_cameras(len(references))
-    images = [Path(forward_slashes(reference)) for reference in references]
-    if all(map(is_absolute, references)) and not images[0].exists():
-        shared = os.path.commonprefix([image.parent.parts for image in images])
-        images, folders = [Path(*image.parts[len(shared) :]) for image in images], (*folders, *shared[1:][-1:])
-    stems = [without_extension(image) for image in images]
-    # A rig solved from its first frames lists cam00/0000.png, cam01/0000.png and so on.
-    one_per_folder = len({image.parent for image in images}) == len(images) > 1
-    for kind in kinds:
-        for names in [stems] + [[image.parent for image in images]] * (one_per_folder and kind != "image"):
-            for folder in folders:
-                wanted = [Path(os.path.normpath(root / folder / name)) for name in names]
-                present = [path for parent in {path.parent for path in wanted} for path in entries(parent)]
-                by_stem = {composed(without_extension(path)): path for path in present if MEDIA_KINDS[kind](path)}
-                missing = [path for path in wanted if composed(path) not in by_stem]
-                if not missing:
-                    return [by_stem[composed(path)] for path in wanted]
-                if len(missing) < len(wanted):
-                    raise ValueError(f"there is a pose for {missing[0]}, but no such {kind} exists")
-    raise nothing_found(root, str(images[0]), folders)
+def match_names(names: Sequence[str], arrangement: Arrangement, root: Path, *, cameras: bool) -> Matches:
+    """Return each name's track, by the strictest rule that finds the most. The names are of files, or of `cameras`."""
+    best: Matches = [None] * len(names)
+    for found in _attempts([Path(forward_slashes(name.strip())) for name in names], arrangement, root, cameras):
+        if found.count(None) < best.count(None):
+            best = found
+        if all(best):
+            break
+    return best
 
 
-def find_images(root: Path, references: Sequence[str], *other_folders: str) -> list[Path]:
-    return find_media(root, references, ["image"], (*MEDIA_FOLDERS, *other_folders))
+def _attempts(paths: list[Path], arrangement: Arrangement, root: Path, cameras: bool) -> Iterator[Matches]:
+    tracks, moving = arrangement.tracks, arrangement.kind != "image"
+    yield _by_path(paths, [(track.path, track) for track in tracks], root)
+    if moving:
+        stems = {key_of(path)[-1] for path in paths}
+        members = [(file, track) for track in tracks for file in track.files if folded(file.stem) in stems]
+        yield _by_path(paths, members, root)
+        # A rig that was solved from its first frames lists cam00/0000.png, cam01/0000.png and so on.
+        yield _by_path([path.parent for path in paths], [(track.path, track) for track in tracks], root)
+    if (moving or cameras) and len(paths) * len(tracks) <= MAX_COMPARISONS:
+        own = [words(without_extension(path).as_posix()) for path in paths]
+        theirs = [words(without_extension(track.path).name) for track in tracks]
+        films = arrangement.kind.startswith("video")
+        # A folder that is only a number is as likely a moment as a camera.
+        worded = [label if films or not "".join(label).isdecimal() else ["?"] for label in theirs]
+        yield _by_words(own, worded, tracks, lambda name, label: label in name or (cameras and name in label))
+        if cameras:
+            # Names such as 1 and 2 also occur in the date or the take that all the files share.
+            start, end = (len(commonprefix([each[::way] for each in theirs])) for way in (1, -1))
+            for labels in (
+                [each[start : len(each) - end] for each in theirs],
+                [words(t.files[0].stem) for t in tracks],
+            ):
+                yield _by_words(own, labels, tracks, lambda name, label: name in label)
 
 
-def nothing_found(root: Path, name: str, folders: Sequence[str] = MEDIA_FOLDERS) -> ValueError:
-    places = ", ".join(f"{folder}/" for folder in folders)
-    return ValueError(f"no image, video or folder of frames for {name}; looked in {places} under {root}")
+def _by_path(paths: Sequence[Path], known: Sequence[tuple[Path, Track]], root: Path) -> Matches:
+    """Match a name with the one file whose path ends in it, or that it ends in. So a stale prefix does no harm."""
+    tails, whole = defaultdict(list), defaultdict(list)
+    for file, track in known:
+        whole[key := key_of(file.relative_to(root))].append((file, track))
+        for start in range(1, len(key)):
+            tails[key[start:]].append((file, track))
+
+    def find(path: Path) -> Track | None:
+        key = key_of(path)
+        options = [whole.get(key), tails.get(key), *(whole.get(key[start:]) for start in range(1, len(key)))]
+        found = next(filter(None, options), [])
+        found = [pair for pair in found if composed(pair[0].name) == composed(path.name)] or found
+        return found[0][1] if len({without_extension(file) for file, _ in found}) == 1 else None
+
+    return [*map(find, paths)]
 
 
-def list_media(root: Path, kinds: Iterable[str] = MEDIA_KINDS, folders: Sequence[str] = MEDIA_FOLDERS) -> list[Path]:
-    """One video, folder of frames or image for each camera, in natural order, where no calibration names the files."""
-    for kind in kinds:
-        for folder in folders:
-            found = [path for path in entries(root / folder) if MEDIA_KINDS[kind](path)]
-            found = [path for path in found if not NOT_A_CAMERA.fullmatch(without_extension(path).name)]
-            if found := [path for path in found if kind != "folder" or any(map(is_image, entries(path)))]:
-                return found
-    return []
+def _by_words(
+    names: Sequence[list[str]], labels: Sequence[list[str]], tracks: Sequence[Track], fits: Callable[[str, str], bool]
+) -> Matches:
+    """Match each name with the one track whose label fits it, as text with a space on both sides of every word."""
+    spelled, found = [f" {' '.join(label)} " for label in labels], []
+    for name in (f" {' '.join(name)} " for name in names):
+        fitting = [track for track, label in zip(tracks, spelled, strict=True) if fits(name, label)]
+        found.append(fitting[0] if len(fitting) == 1 else None)
+    return found
 
 
-def match_cameras(
-    root: Path, names: Sequence[str], folders: Sequence[str] = MEDIA_FOLDERS, *, partial: bool = False
-) -> tuple[dict[str, Path], list[str]]:
-    """Each camera's media, and notes on what was left out. Only a `partial` capture may lack some cameras' media.
-
-    A name is a file's stem, or else one of them contains the other: `int_cam01_img` and `cam01`, `A` and `take-camA`.
-    """
-    check_cameras(len(names))
-    if len(set(names)) < len(names):
-        raise ValueError(f"several cameras are named {max(names, key=names.count)}")
-    listings = [files for kind in MEDIA_KINDS for folder in folders if (files := list_media(root, [kind], [folder]))]
-    if not listings:
-        raise nothing_found(root, names[0], folders)
-    options = ((files, pair_up(names, files)) for files in listings)
-    files, found = next((option for option in options if option[1]), (listings[0], {}))
-    notes = []
-    if not found and len(files) == len(names) and not partial:
-        found = dict(zip(sorted(names, key=natural_order), files, strict=True))
-        pairs = ", ".join(f"{name} is {file.name}" for name, file in found.items())
-        notes.append(f"No file is named after a camera, so they are paired in order: {pairs}.")
-    if missing := [name for name in names if name not in found]:
-        if not (partial and found):
-            raise ValueError(
-                f"it has {len(names)} poses, but {files[0].parent} has no video or pictures for {listing(missing)}"
-            )
-        notes.append(f"Left out, for they have a pose but no video: {listing(missing)}.")
-    return found, notes + without_pose([file.name for file in files if file not in found.values()])
-
-
-def pair_up(names: Sequence[str], files: Sequence[Path]) -> dict[str, Path]:
-    stems = {composed(without_extension(file).name): file for file in files}
-    exact = {name: stems[stem] for name in names if (stem := composed(name).strip()) in stems}
-    if exact:
-        return exact
-    spelled = {file: words(stem) for stem, file in stems.items()}
-    similar = {}
-    for name in names:
-        own = words(composed(name))
-        candidates = [file for file, other in spelled.items() if own in other or other in own]
-        if len(candidates) == 1:
-            similar[name] = candidates[0]
-    return similar if len(set(similar.values())) == len(similar) else {}
-
-
-def words(name: str) -> str:
-    """`take-camA_01` as " take cam a 1 ", so that containment respects words and numbers."""
-    parts = re.findall(r"\d+|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+", name)
-    return f" {' '.join(str(int(part)) if part.isdecimal() else part.lower() for part in parts)} "
-
-
-def without_pose(names: Sequence[str]) -> list[str]:
-    return [f"Left out, for they have no pose: {listing(names)}."] if names else []
+def words(name: str) -> list[str]:
+    """Split `take-camA_01` into take, cam, a and 1, so that containment respects words and numbers."""
+    parts = re.findall(r"\d+|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+", composed(name))
+    return [str(int(part)) if part.isdecimal() else part.lower() for part in parts]
 
 
 def listing(names: Sequence[str], most: int = 8) -> str:

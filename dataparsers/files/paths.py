@@ -1,13 +1,12 @@
 """Paths, names and failures, as every reader treats them."""
 
-import json
 import os
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache, reduce
 from pathlib import Path, PureWindowsPath
-from typing import Any
 
 import numpy as np
 
@@ -74,18 +73,6 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
 
 
-def read_json(path: Path, kind: type = dict) -> Any:
-    with reading(path):
-        check_bytes(path)
-        try:
-            content = json.loads(path.read_bytes())
-        except json.JSONDecodeError as error:
-            raise ValueError(f"not valid JSON: {error}") from error
-        if not isinstance(content, kind):
-            raise ValueError(f"expected a JSON {'object' if kind is dict else 'list'}")
-        return content
-
-
 def read_array(path: Path) -> np.ndarray:
     """Read a `.npy` file. Mapping it refuses pickles, and headers that claim more than the file holds."""
     with reading(path, EOFError):
@@ -109,6 +96,26 @@ def composed(name: str | Path) -> str:
     return unicodedata.normalize("NFC", str(name))
 
 
+def folded(name: str) -> str:
+    """Return a name in the form in which Windows and macOS compare it."""
+    return composed(name).lower()
+
+
+def child(folder: Path, name: str) -> Path:
+    """Return the entry of a folder that has this name, in any letter case. It need not exist."""
+    exact = folder / name
+    return exact if exact.exists() else _spellings(folder, _changed(folder)).get(folded(name), exact)
+
+
+def _changed(folder: Path) -> int:
+    return folder.stat().st_mtime_ns if folder.is_dir() else 0
+
+
+@lru_cache(64)
+def _spellings(folder: Path, changed: int) -> dict[str, Path]:
+    return {folded(path.name): path for path in entries(folder)}
+
+
 def locate(folder: Path, reference: str) -> Path:
     """The path that a calibration file means, whichever system wrote it. Links are not followed.
 
@@ -120,15 +127,8 @@ def locate(folder: Path, reference: str) -> Path:
         tails = [Path(*written.parts[start:]) for start in range(1, len(written.parts))]
         places += [folder / tail for tail in tails] + [folder.parent / tail for tail in tails[:-1]]
         places += [folder / media / written.name for media in ("images", "videos")]
-    return next((path for place in places for path in spellings(place) if path.exists()), places[0])
-
-
-def spellings(path: Path) -> Iterator[Path]:
-    """A path, then the forms that name the same file on Windows or macOS."""
-    yield path
-    for form in ("NFC", "NFD"):
-        stem = unicodedata.normalize(form, str(path).removesuffix(path.suffix))
-        yield from (Path(stem + suffix) for suffix in (path.suffix, path.suffix.lower(), path.suffix.upper()))
+    spelled = (place if place.exists() else reduce(child, place.parts[1:], Path(place.parts[0])) for place in places)
+    return next(filter(Path.exists, spelled), places[0])
 
 
 def natural_order(name: str) -> list[str | int]:
@@ -153,7 +153,7 @@ def is_video(path: Path) -> bool:
 
 def without_extension(path: Path) -> Path:
     """Drop the extension of an image or a video, but no other: `take.2` is a name."""
-    return path.with_suffix("") if is_image(path) or is_video(path) else path
+    return path.with_suffix("") if is_image(path) or is_video(path) or path.suffix.lower() in UNREADABLE else path
 
 
 def view_names(paths: Sequence[Path]) -> list[str]:

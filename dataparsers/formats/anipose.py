@@ -1,23 +1,30 @@
 """The TOML calibration of Anipose and Pose2Sim: a table for each camera."""
 
-import tomllib
 from pathlib import Path
 
-from dataparsers.capture.calibration import Calibration, matrix_lens, named_view, turned_and_shifted
+from msgspec import Struct
+
+from dataparsers.capture.calibration import Calibration, Shot, matrix_lens, turned_and_shifted
 from dataparsers.capture.distortion import Distortion
-from dataparsers.files.matching import match_cameras
-from dataparsers.files.paths import read_text
+from dataparsers.files.records import Numbers, converted, read_toml, tidied
+
+
+class Table(Struct):
+    matrix: Numbers
+    size: list[float]
+    rotation: Numbers
+    translation: Numbers
+    name: str | int | None = None
+    distortions: Numbers = []
+    fisheye: bool = False
 
 
 def read(root: Path, marker: Path) -> Calibration:
-    content = tomllib.loads(read_text(marker))
-    tables = {key: table for key, table in content.items() if key != "metadata" and isinstance(table, dict)}
-    names = [str(table.get("name", key)) for key, table in tables.items()]
-    paths, notes = match_cameras(root, names)
-    views = []
-    for name, table in zip(names, tables.values(), strict=True):
-        lens = matrix_lens(table["matrix"], table["size"])
-        camera = turned_and_shifted(lens, table["rotation"], table["translation"], name)
-        distortion = Distortion.listed(table.get("distortions", ()), fisheye=table.get("fisheye") is True)
-        views.append(named_view(paths[name], camera, distortion))
-    return Calibration(marker, views, None, notes)
+    shots = []
+    for key, content in read_toml(marker).items():
+        if key != "metadata" and isinstance(content, dict):
+            table = converted(tidied(content), Table, key)
+            name = key if table.name is None else str(table.name)
+            camera = turned_and_shifted(matrix_lens(table.matrix, table.size), table.rotation, table.translation, name)
+            shots.append(Shot(name, camera, Distortion.listed(table.distortions, fisheye=table.fisheye)))
+    return Calibration(marker, shots, naming="cameras")

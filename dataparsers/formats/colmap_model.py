@@ -1,79 +1,134 @@
-"""Loading pycolmap, and models with it, including those of tools that misname their panoramic camera."""
+"""The files of a COLMAP model, in binary and in text, as COLMAP, other tools and people write them."""
 
-from __future__ import annotations
-
-import shutil
-import signal
-import threading
-from functools import cache
+import re
+import struct
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
-
-import numpy as np
 
 from dataparsers.files.limits import MAX_MODEL_BYTES, check_bytes
-from dataparsers.files.paths import read_text
+from dataparsers.files.paths import child, reading
 
-if TYPE_CHECKING:
-    import pycolmap
-
-PARTS = ("cameras", "images", "points3D", "rigs", "frames")
+# Each camera model's parameters, in the order of the models' ids.
+PARAMETERS = {
+    name: tuple(parameters.split())
+    for name, parameters in {
+        "SIMPLE_PINHOLE": "f cx cy",
+        "PINHOLE": "fx fy cx cy",
+        "SIMPLE_RADIAL": "f cx cy k1",
+        "RADIAL": "f cx cy k1 k2",
+        "OPENCV": "fx fy cx cy k1 k2 p1 p2",
+        "OPENCV_FISHEYE": "fx fy cx cy k1 k2 k3 k4",
+        "FULL_OPENCV": "fx fy cx cy k1 k2 p1 p2 k3 k4 k5 k6",
+        "FOV": "fx fy cx cy omega",
+        "SIMPLE_RADIAL_FISHEYE": "f cx cy k1",
+        "RADIAL_FISHEYE": "f cx cy k1 k2",
+        "THIN_PRISM_FISHEYE": "fx fy cx cy k1 k2 p1 p2 k3 k4 sx1 sy1",
+        "RAD_TAN_THIN_PRISM_FISHEYE": "fx fy cx cy k0 k1 k2 k3 k4 k5 p0 p1 s0 s1 s2 s3",
+        "SIMPLE_DIVISION": "f cx cy k",
+        "DIVISION": "fx fy cx cy k",
+        "SIMPLE_FISHEYE": "f cx cy",
+        "FISHEYE": "fx fy cx cy",
+        "EUCM": "fx fy cx cy alpha beta",
+        "EQUIRECTANGULAR": "w h",
+    }.items()
+}
 # SphereSfM's camera has three parameters, under an id that COLMAP has since given to a fisheye with sixteen.
-SPHERE_ID = 11
-SPHERE_RECORD = np.dtype([("id", "<u4"), ("model", "<i4"), ("size", "<u8", 2), ("parameters", "<f8", 3)])
-COUNT_BYTES = 8
+SPHERE_ID, SPHERE_BYTES = 11, 48
+COUNT, CAMERA, IMAGE, POINT = map(struct.Struct, ("<Q", "<IiQQ", "<I7dI", "<8x3d3B8xQ"))
+OBSERVATION_BYTES, TRACK_BYTES = 24, 8
+ENDS_IN_NUMBER = re.compile(r"-?[\d.]+")
 
 
-@cache
-def start_pycolmap() -> None:
-    """Import pycolmap without its chatter, or the handler that turns a plain `kill` into a stack dump."""
-    handler = signal.getsignal(signal.SIGTERM)
-    import pycolmap
-
-    pycolmap.logging.minloglevel = int(pycolmap.logging.FATAL)
-    if handler is not None and threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, handler)
+@dataclass(frozen=True)
+class Sensor:
+    model: str
+    width: int
+    height: int
+    parameters: tuple[float, ...]
 
 
-def load_model(cameras: Path, *, panoramic: bool) -> pycolmap.Reconstruction:
-    """The model beside a `cameras` file. If `panoramic`, only the size of each camera counts."""
-    start_pycolmap()
-    import pycolmap
-
-    parts = [file for part in PARTS if (file := cameras.with_stem(part)).exists()]
-    for file in parts:
-        check_bytes(file, MAX_MODEL_BYTES)
-    sizes = binary_spheres(cameras) if cameras.suffix == ".bin" else text_spheres(cameras, panoramic)
-    if not sizes:
-        return pycolmap.Reconstruction(cameras.parent)
-    with TemporaryDirectory() as name:
-        folder, lenses = Path(name), pycolmap.Reconstruction()
-        for number, width, height in sizes:
-            lenses.add_camera(
-                pycolmap.Camera(
-                    camera_id=number, model="EQUIRECTANGULAR", width=width, height=height, params=[width, height]
-                )
-            )
-        (lenses.write_binary if cameras.suffix == ".bin" else lenses.write_text)(folder)
-        for part in ("images", "rigs", "frames"):
-            (folder / part).with_suffix(cameras.suffix).unlink()
-        for file in parts[1:]:
-            shutil.copyfile(file, folder / file.name)
-        return pycolmap.Reconstruction(folder)
+@dataclass(frozen=True)
+class Image:
+    name: str
+    sensor: int
+    pose: tuple[float, ...]
+    """World to camera: a quaternion with w first, then the translation."""
 
 
-def binary_spheres(path: Path) -> list[tuple[int, int, int]]:
-    """The id, width and height of each camera, if all are SphereSfM's."""
-    content = path.read_bytes()
-    if len(content) != COUNT_BYTES + SPHERE_RECORD.itemsize * int.from_bytes(content[:COUNT_BYTES], "little"):
-        return []
-    records = np.frombuffer(content, SPHERE_RECORD, offset=COUNT_BYTES)
-    sizes = [(int(record["id"]), int(record["size"][0]), int(record["size"][1])) for record in records]
-    return sizes if (records["model"] == SPHERE_ID).all() else []
+def read_sensors(path: Path) -> dict[int, Sensor]:
+    return dict(_read(path, _binary_sensors, _text_sensor))
 
 
-def text_spheres(path: Path, panoramic: bool) -> list[tuple[int, int, int]]:
-    rows = [row for line in read_text(path).splitlines() if (row := line.split()) and not row[0].startswith("#")]
-    spheres = panoramic or all(row[1] == "SPHERE" for row in rows)
-    return [(int(row[0]), int(row[2]), int(row[3])) for row in rows] if spheres else []
+def read_images(cameras: Path) -> list[Image]:
+    return _read(child(cameras.parent, f"images{cameras.suffix}"), _binary_images, _text_image)
+
+
+def read_point_rows(path: Path) -> list[tuple[float, ...]]:
+    """Return each point's x, y, z, and its colour from 0 to 255."""
+    return _read(path, _binary_points, _text_point)
+
+
+def _read[Item](
+    path: Path, binary: Callable[[bytes, int], Iterator[Item]], text: Callable[[str], Item | None]
+) -> list[Item]:
+    with reading(path):
+        check_bytes(path, MAX_MODEL_BYTES)
+        if path.suffix.lower() == ".bin":
+            try:
+                return [*binary(content := path.read_bytes(), COUNT.unpack_from(content)[0])]
+            except (struct.error, IndexError, OverflowError) as error:
+                raise ValueError("the file is cut short, or is not COLMAP's") from error
+        found = []
+        with path.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(map(str.strip, file), 1):
+                try:
+                    found += [item] if line and line[0] != "#" and (item := text(line)) else []
+                except ValueError as error:
+                    raise ValueError(f"line {number} is not as COLMAP writes it: {line[:100]!r}") from error
+        return found
+
+
+def _binary_sensors(content: bytes, count: int) -> Iterator[tuple[int, Sensor]]:
+    at, spheres = COUNT.size, len(content) == COUNT.size + SPHERE_BYTES * count
+    for _ in range(count):
+        number, kind, width, height = CAMERA.unpack_from(content, at)
+        model = "SPHERE" if spheres and kind == SPHERE_ID else [*PARAMETERS][kind]
+        parameters = struct.unpack_from(f"<{len(PARAMETERS.get(model, 'fxy'))}d", content, at + CAMERA.size)
+        at += CAMERA.size + 8 * len(parameters)
+        yield number, Sensor(model, width, height, parameters)
+
+
+def _binary_images(content: bytes, count: int) -> Iterator[Image]:
+    at = COUNT.size
+    for _ in range(count):
+        _, *pose, sensor = IMAGE.unpack_from(content, at)
+        end = content.find(b"\0", at + IMAGE.size) % len(content)
+        yield Image(content[at + IMAGE.size : end].decode(), sensor, tuple(pose))
+        at = end + 1 + COUNT.size + OBSERVATION_BYTES * COUNT.unpack_from(content, end + 1)[0]
+
+
+def _binary_points(content: bytes, count: int) -> Iterator[tuple[float, ...]]:
+    at = COUNT.size
+    for _ in range(count):
+        row = POINT.unpack_from(content, at)
+        at += POINT.size + TRACK_BYTES * row[6]
+        yield row[:6]
+
+
+def _text_sensor(line: str) -> tuple[int, Sensor]:
+    number, model, width, height, *parameters = line.split()
+    return int(number), Sensor(model.upper(), round(float(width)), round(float(height)), (*map(float, parameters),))
+
+
+def _text_image(line: str) -> Image | None:
+    """Observations come in threes. They are told by that, since an editor may have stripped an empty line of them."""
+    if ENDS_IN_NUMBER.fullmatch(line.rsplit(None, 1)[-1]) and len(line.split()) % 3 == 0:
+        return None
+    _, qw, qx, qy, qz, x, y, z, sensor, name = line.split(None, 9)
+    return Image(name.strip('"'), int(sensor), (*map(float, (qw, qx, qy, qz, x, y, z)),))
+
+
+def _text_point(line: str) -> tuple[float, ...]:
+    _, x, y, z, red, green, blue = line.split(None, 7)[:7]
+    return (*map(float, (x, y, z, red, green, blue)),)

@@ -2,23 +2,31 @@
 
 from pathlib import Path
 
-from dataparsers.capture.calibration import Calibration, named_view, turned_about
+from msgspec import Struct
+
+from dataparsers.capture.calibration import Calibration, Shot, turned_about
 from dataparsers.capture.distortion import Distortion
-from dataparsers.files.matching import match_cameras
-from dataparsers.files.paths import read_json
+from dataparsers.files.records import Numbers, read_json
 from splatcore.cameras.lens import Lens
 
 
+class Model(Struct):
+    name: str
+    width: float
+    height: float
+    focal_length: float
+    principal_point: tuple[float, float]
+    radial_distortion: list[float]
+    orientation: Numbers
+    position: Numbers
+    pixel_aspect_ratio: float = 1
+
+
 def read(root: Path, marker: Path) -> Calibration:
-    records = read_json(marker, list)
-    paths, notes = match_cameras(root, [record["name"] for record in records], partial=True)
-    views = []
-    for record in records:
-        if (name := record["name"]) in paths:
-            focal, (cx, cy) = float(record["focal_length"]), map(float, record["principal_point"])
-            fy = focal * float(record.get("pixel_aspect_ratio", 1))
-            lens = Lens("pinhole", round(record["width"]), round(record["height"]), focal, fy, cx, cy)
-            camera = turned_about(lens, record["orientation"], record["position"], name)
-            distortion = Distortion.listed(record["radial_distortion"][:2], fisheye=True)
-            views.append(named_view(paths[name], camera, distortion))
-    return Calibration(marker, views, None, notes)
+    shots = []
+    for model in read_json(marker, list[Model]):
+        focals = model.focal_length, model.focal_length * model.pixel_aspect_ratio
+        lens = Lens("pinhole", round(model.width), round(model.height), *focals, *model.principal_point)
+        camera = turned_about(lens, model.orientation, model.position, model.name)
+        shots.append(Shot(model.name, camera, Distortion.listed(model.radial_distortion[:2], fisheye=True)))
+    return Calibration(marker, shots, naming="some cameras")

@@ -1,18 +1,18 @@
 """OpenMVG's `sfm_data.json`, and the benchmarks that split its records over several files."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec import Struct, structs
 
-from dataparsers.capture.calibration import Calibration, turned_about
-from dataparsers.capture.capture import Split, View
+from dataparsers.capture.calibration import OPENCV_CENTRE, Calibration, Shot, turned_about
+from dataparsers.capture.capture import Split
 from dataparsers.capture.distortion import Distortion
 from dataparsers.capture.points import GREY, finite_points, first_ply
-from dataparsers.files.matching import find_images, without_pose
-from dataparsers.files.paths import forward_slashes, read_json, reading, view_names
-from dataparsers.media.source import open_media
-from splatcore.cameras.camera import Camera
+from dataparsers.files.paths import child, folded, forward_slashes, locate, reading
+from dataparsers.files.records import Numbers, converted, read_json
 from splatcore.cameras.lens import Lens
 from splatcore.cameras.photo import Points
 
@@ -32,58 +32,101 @@ DISTORTIONS = {
     "disto_t2": ("k1", "k2", "k3", "p1", "p2"),
     "fisheye": ("k1", "k2", "k3", "k4"),
 }
-Entry = dict[str, Any]
+
+
+class Item[Value](Struct):
+    key: int
+    value: Value
+
+
+class Wrapper[Data](Struct):
+    data: Data
+
+
+class Pointer[Data](Struct):
+    ptr_wrapper: Wrapper[Data]
+
+
+class Picture(Struct):
+    filename: str
+    width: int
+    height: int
+    id_pose: int
+    id_intrinsic: int = 0
+    local_path: str = ""
+
+
+class Pose(Struct):
+    rotation: Numbers
+    center: Numbers
+
+
+class Landmark(Struct):
+    X: tuple[float, float, float]
+
+
+class Pinhole(Struct):
+    focal_length: float
+    principal_point: tuple[float, float]
+    disto_k1: list[float] = []
+    disto_k3: list[float] = []
+    disto_t2: list[float] = []
+    fisheye: list[float] = []
+
+
+class Scene(Struct):
+    root_path: str = "."
+    views: list[Item[Pointer[Picture]]] = []
+    intrinsics: list[Item[Pointer[dict]]] = []
+    extrinsics: list[Item[Pose]] = []
+    structure: list[Item[Landmark]] = []
 
 
 def read(root: Path, marker: Path) -> Calibration:
-    content = read_json(marker)
-    if marker.name == "data_views.json":
-        content["extrinsics"] = read_json(marker.with_name("data_extrinsics.json"))["extrinsics"]
-    shots, unposed = read_shots(content, "train")
-    if marker.name == "data_openmvg_train.json" and (test := marker.with_name("data_openmvg_test.json")).exists():
+    scene, name = read_json(marker, Scene), folded(marker.name)
+    if name == "data_views.json":
+        scene.extrinsics = read_json(child(marker.parent, "data_extrinsics.json"), Scene).extrinsics
+    shots = read_shots(scene, "train")
+    if name == "data_openmvg_train.json" and (test := child(marker.parent, "data_openmvg_test.json")).exists():
         with reading(test):
-            shots += read_shots(read_json(test), "test")[0]
-    stated = forward_slashes(content.get("root_path") or ".")
-    paths = find_images(root, [file for file, *_ in shots], Path(stated).name, stated)
-    views = [
-        View(name, camera, open_media(path), split, distortion)
-        for name, path, (_, camera, distortion, split) in zip(view_names(paths), paths, shots, strict=True)
-    ]
-    return Calibration(marker, views, read_points(root, marker, content), without_pose(unposed))
+            shots += read_shots(read_json(test, Scene), "test")
+    stated = Path(forward_slashes(scene.root_path))
+    shots = [replace(shot, files=(locate(root, str(stated / shot.name)),)) for shot in shots]
+    points, cloud = first_ply(child(folder, name) for folder in (marker.parent, root) for name in CLOUDS)
+    return Calibration(marker, shots, surface_points(points, scene), cloud=cloud)
 
 
-def read_shots(content: Entry, split: Split) -> tuple[list[tuple[str, Camera, Distortion | None, Split]], list[str]]:
-    """The files that have a pose, with their cameras, and those that have none."""
-    poses = {item["key"]: item["value"] for item in content["extrinsics"]}
-    lenses = {item["key"]: item["value"]["ptr_wrapper"]["data"] for item in content.get("intrinsics") or ()}
-    shots, unposed = [], []
-    for item in content["views"]:
-        view = item["value"]["ptr_wrapper"]["data"]
-        file = f"{forward_slashes(view.get('local_path', '')).strip('/')}/{view['filename']}".lstrip("/")
-        if pose := poses.get(view["id_pose"]):
-            lens, distortion = read_lens(lenses[view["id_intrinsic"]] if lenses else {}, view["width"], view["height"])
-            shots.append((file, turned_about(lens, pose["rotation"], pose["center"], file), distortion, split))
-        else:
-            unposed.append(file)
-    return shots, unposed
+def read_shots(scene: Scene, split: Split) -> list[Shot]:
+    poses = {item.key: item.value for item in scene.extrinsics}
+    lenses = {item.key: item.value.ptr_wrapper.data for item in scene.intrinsics}
+    shots = []
+    for view in (item.value.ptr_wrapper.data for item in scene.views):
+        file = f"{forward_slashes(view.local_path).strip('/')}/{view.filename}".lstrip("/")
+        if pose := poses.get(view.id_pose):
+            if lenses and view.id_intrinsic not in lenses:
+                raise ValueError(f"the id_intrinsic of {file} is the key of no intrinsic")
+            lens, distortion = read_lens(lenses.get(view.id_intrinsic, {}), view)
+            shots.append(Shot(file, turned_about(lens, pose.rotation, pose.center, file), distortion, split))
+    return shots
 
 
-def read_lens(record: Entry, width: int, height: int) -> tuple[Lens, Distortion | None]:
+def read_lens(record: dict[str, Any], view: Picture) -> tuple[Lens, Distortion | None]:
     """Read an intrinsic, telling its model by its keys. Only the first of each model carries the model's name."""
-    while "value0" in record:
+    while isinstance(record.get("value0"), dict):
         record = {key: value for key, value in record.items() if key != "value0"} | record["value0"]
-    if "focal_length" not in record:
-        return Lens.panorama(int(width), int(height)), None
-    focal, (cx, cy) = float(record["focal_length"]), map(float, record["principal_point"])
-    values = {k: v for key, names in DISTORTIONS.items() for k, v in zip(names, record.get(key, ()), strict=False)}
-    lens = Lens("pinhole", int(width), int(height), focal, focal, cx, cy)
-    return lens, Distortion.named(values, fisheye="fisheye" in record)
+    if not record.keys() & {"focal_length", "principal_point"}:
+        return Lens.panorama(view.width, view.height), None
+    pinhole = converted(record, Pinhole, f"the intrinsic {view.id_intrinsic}")
+    given, (cx, cy) = structs.asdict(pinhole), (centre + OPENCV_CENTRE for centre in pinhole.principal_point)
+    values = {k: v for key, names in DISTORTIONS.items() for k, v in zip(names, given[key], strict=False)}
+    lens = Lens("pinhole", view.width, view.height, pinhole.focal_length, pinhole.focal_length, cx, cy)
+    return lens, Distortion.named(values, fisheye=bool(pinhole.fisheye))
 
 
-def read_points(root: Path, marker: Path, content: Entry) -> Points | None:
-    if cloud := first_ply(folder / name for folder in (marker.parent, root) for name in CLOUDS):
+def surface_points(cloud: Points | None, scene: Scene) -> Points | None:
+    if cloud:
         # OpenMVG marks the camera centres with pure green points.
         surface = (cloud.colours != (0, 1, 0)).any(1)
         return finite_points(cloud.positions[surface], cloud.colours[surface])
-    positions = np.array([item["value"]["X"] for item in content.get("structure") or ()], float).reshape(-1, 3)
+    positions = np.array([item.value.X for item in scene.structure], float).reshape(-1, 3)
     return finite_points(positions, np.full_like(positions, GREY))

@@ -2,19 +2,31 @@
 
 from pathlib import Path
 
-from dataparsers.capture.calibration import Calibration, matrix_lens, named_view, turned_and_shifted
+from msgspec import Struct
+
+from dataparsers.capture.calibration import Calibration, Shot, matrix_lens, turned_and_shifted
 from dataparsers.capture.distortion import Distortion
-from dataparsers.files.matching import MEDIA_FOLDERS, match_cameras
-from dataparsers.files.paths import read_json
+from dataparsers.files.records import Numbers, read_json
+
+
+class Entry(Struct, rename={"distortion": "distCoef"}):
+    name: str
+    type: str
+    resolution: list[float]
+    K: Numbers
+    R: Numbers
+    t: Numbers
+    distortion: Numbers
+
+
+class Dome(Struct):
+    cameras: list[Entry]
 
 
 def read(root: Path, marker: Path) -> Calibration:
-    records = [record for record in read_json(marker)["cameras"] if record["type"] == "hd"]
-    folders = ("hdVideos", "hdImgs", *MEDIA_FOLDERS)
-    paths, notes = match_cameras(root, [record["name"] for record in records], folders, partial=True)
-    views = []
-    for record in records:
-        if (name := record["name"]) in paths:
-            camera = turned_and_shifted(matrix_lens(record["K"], record["resolution"]), record["R"], record["t"], name)
-            views.append(named_view(paths[name], camera, Distortion.listed(record["distCoef"])))
-    return Calibration(marker, views, None, notes)
+    shots = []
+    for entry in read_json(marker, Dome).cameras:
+        if entry.type == "hd":
+            camera = turned_and_shifted(matrix_lens(entry.K, entry.resolution), entry.R, entry.t, entry.name)
+            shots.append(Shot(entry.name, camera, Distortion.listed(entry.distortion)))
+    return Calibration(marker, shots, naming="some cameras")

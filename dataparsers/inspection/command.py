@@ -9,7 +9,7 @@ from typing import Any
 from tyro.conf import Positional, Suppress
 
 from dataparsers.capture import HoldOut
-from dataparsers.capture.capture import Capture
+from dataparsers.capture.capture import Capture, View
 from dataparsers.capture.footage import check_panoramas
 from dataparsers.inspection.findings import Findings, examine
 from dataparsers.reading import read_capture
@@ -23,6 +23,7 @@ def inspect(
     plot: Path | None = None,
     layout: str | None = None,
     hold_out: HoldOut = "listed",
+    mattes: Path | None = None,
     sync_frames: int | None = None,
     panoramas: Suppress[bool] = False,
 ) -> None:
@@ -36,11 +37,12 @@ def inspect(
         plot: Draw the cameras into this new PNG, PDF or SVG file.
         layout: The layout to read, where the folder holds several.
         hold_out: As for ns-train.
+        mattes: As for ns-train.
         sync_frames: How many frames of every video to compare. By default, what a few seconds allow.
     """
     if sync_frames is not None and sync_frames < 0:
         raise InputError(f"--sync-frames must be 0 or more, not {sync_frames}.")
-    capture = read_capture(data, layout=layout, hold_out=hold_out)
+    capture = read_capture(data, layout=layout, hold_out=hold_out, mattes=mattes)
     if panoramas:
         check_panoramas(capture)
     if plot:
@@ -56,6 +58,10 @@ def inspect(
 inspect_panoramas = partial(inspect, panoramas=True)
 
 
+def is_masked(view: View) -> bool:
+    return bool(view.mask_files or view.frame_masks)
+
+
 def as_record(capture: Capture, findings: Findings) -> dict[str, Any]:
     cameras = [
         {
@@ -69,6 +75,7 @@ def as_record(capture: Capture, findings: Findings) -> dict[str, Any]:
             "model": view.camera.lens.model,
             "file": str(view.media.path),
             "offset": view.offset,
+            "masked": is_masked(view),
         }
         for view in capture.views
     ]
@@ -79,6 +86,7 @@ def as_record(capture: Capture, findings: Findings) -> dict[str, Any]:
         "points": 0 if capture.points is None else len(capture.points.positions),
         "cameras": cameras,
         "notes": [*capture.notes, *findings.checked],
+        "unchecked": findings.unchecked,
         "problems": [asdict(problem) for problem in findings.problems],
     }
 
@@ -92,11 +100,13 @@ def as_text(capture: Capture, findings: Findings) -> str:
         lens, centre = view.camera.lens, " ".join(f"{value:9.4g}" for value in view.camera.centre)
         extras = {
             "fisheye" if view.distortion and view.distortion.fisheye else "distorted": view.distortion,
-            "masked": view.mask_files,
+            "masked": is_masked(view),
+            "matted": view.mattes,
             "depth": view.depths,
             f"offset {view.offset:+.3f} s": view.offset,
         }
         traits = ", ".join([lens.model, *(name for name, present in extras.items() if present)])
         lines.append(f"{view.name:{width}}  {view.split:5}  {lens.width:5}×{lens.height:<5} at {centre}  {traits}")
-    verdict = [] if findings.problems else ["No problems found."]
+    gaps = f"Not checked: {'; '.join(findings.unchecked)}."
+    verdict = [gaps] if findings.unchecked else [] if findings.problems else ["No problems found."]
     return "\n".join([*lines, "", *capture.notes, *findings.lines(), *verdict])

@@ -2,15 +2,15 @@
 
 import json
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
+from dataparsers.agreement.matches import DECODERS, examined_pixels, find_pairs
 from dataparsers.capture.capture import Capture, View
 from dataparsers.capture.clock import SYNC_FILE
 from dataparsers.files.matching import listing
-from dataparsers.inspection.matches import DECODERS, examined_pixels, find_pairs
 from dataparsers.inspection.motion import MIN_FRAMES, measure_motion, motion_delays
 from dataparsers.inspection.offsets import solve_offsets
 from dataparsers.inspection.poses import check_poses
@@ -24,6 +24,7 @@ QUICK_VIEWS, QUICK_PIXELS = 32, 8_000_000  # about a second and a half on two co
 FEWEST_SYNC_FRAMES, MOST_SYNC_FRAMES = 24, 100
 USUAL_PIXELS, MOST_PIXELS = 10**9, 3 * 10**9  # decoded over all cameras; the first takes a core about five seconds
 OUT_OF_SYNC = 0.7  # frames
+SYNC = "the sync"
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,11 @@ class Findings:
     checked: list[str]
     """What was compared and what could not be, a sentence each."""
     problems: list[Problem]
+    unchecked: list[str] = field(default_factory=list)
+    """What the checks could not vouch for, such as "the sync"."""
+
+    def __add__(self, other: Findings) -> Findings:
+        return Findings(self.checked + other.checked, self.problems + other.problems, self.unchecked + other.unchecked)
 
     def lines(self) -> list[str]:
         problems = [f"{'Error' if problem.fatal else 'Warning'}: {problem.message}" for problem in self.problems]
@@ -41,8 +47,7 @@ def examine(capture: Capture, sync_frames: int | None = None) -> Findings:
     poses = examine_poses(capture, 0)
     if any(problem.fatal for problem in poses.problems):
         return poses
-    sync = examine_sync(capture, range(1), sync_frames)
-    return Findings(poses.checked + sync.checked, poses.problems + sync.problems)
+    return poses + examine_sync(capture, range(1), sync_frames)
 
 
 def _first_views(capture: Capture, count: int) -> list[View]:
@@ -67,7 +72,8 @@ def examine_poses(capture: Capture, frame: int, quick: bool = False) -> Findings
         if pairs
         else "Poses could not be compared with the pictures: the views share too little detail."
     ]
-    return Findings(checked, problems)
+    rest = len(capture.views) - compared
+    return Findings(checked, problems, [f"the poses of {rest} of {len(capture.views)} views"] * bool(rest))
 
 
 def examine_sync(capture: Capture, fitted: range, count: int | None = None) -> Findings:
@@ -80,10 +86,12 @@ def examine_sync(capture: Capture, fitted: range, count: int | None = None) -> F
         count = min(int(np.clip(USUAL_PIXELS / cost, FEWEST_SYNC_FRAMES, MOST_SYNC_FRAMES)), capture.frame_count)
         # Beside fitting as many frames, decoding them costs nothing.
         if count * cost > MOST_PIXELS and count > len(fitted):
-            return Findings([f"Sync was not checked, to save time: packuv inspect --sync-frames {count} does."], [])
+            return Findings(
+                [f"Sync was not checked, to save time: packuv inspect --sync-frames {count} does."], [], [SYNC]
+            )
     frames = range(capture.frame_count)[max(0, min(fitted.start, capture.frame_count - count)) :][:count]
     if len(frames) < MIN_FRAMES:
-        return Findings([f"Sync was not checked, for that takes {MIN_FRAMES} frames."], [])
+        return Findings([f"Sync was not checked, for that takes {MIN_FRAMES} frames."], [], [SYNC])
     try:
         motions = in_parallel(partial(measure_motion, frames=frames), views, most=DECODERS)
     except InputError as error:
@@ -92,7 +100,9 @@ def examine_sync(capture: Capture, fitted: range, count: int | None = None) -> F
     offsets = solve_offsets(len(views), motion_delays(motions))
     span = f"frames {frames.start}:{frames.stop}"
     if np.isnan(offsets).all():
-        return Findings([f"Sync could not be checked: the cameras see too little of the same motion in {span}."], [])
+        return Findings(
+            [f"Sync could not be checked: the cameras see too little of the same motion in {span}."], [], [SYNC]
+        )
     checked = [
         f"Sync was measured from motion in {span}, for {np.isfinite(offsets).sum()} of {len(capture.views)} cameras: "
         f"they lie within {np.nanmax(np.abs(offsets)):.1f} frames of the middle one."
@@ -101,7 +111,8 @@ def examine_sync(capture: Capture, fitted: range, count: int | None = None) -> F
         view.name: offset for view, offset in zip(views, offsets.tolist(), strict=True) if abs(offset) > OUT_OF_SYNC
     }
     if not wrong:
-        return Findings(checked, [])
+        rest = len(capture.views) - np.isfinite(offsets).sum()
+        return Findings(checked, [], [f"{SYNC} of {rest} of {len(capture.views)} cameras"] * bool(rest))
     named = listing([f"{name} by {offset:+.1f} frames" for name, offset in wrong.items()])
     seconds = {view.name: round(view.offset + wrong.get(view.name, 0) / capture.fps, 4) for view in capture.views}
     fix = json.dumps(seconds, ensure_ascii=False)

@@ -12,8 +12,8 @@ from jaxtyping import Float, UInt8
 from scipy.ndimage import gaussian_filter1d
 from scipy.sparse import csr_array
 
+from dataparsers.agreement.matches import unit_rays
 from dataparsers.capture.capture import View
-from dataparsers.inspection.matches import unit_rays
 from dataparsers.inspection.offsets import Delay
 from splatcore.metrics.change import change
 

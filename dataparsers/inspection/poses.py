@@ -1,7 +1,7 @@
 """Whether poses agree with the pictures, and if not, which mistake would explain it.
 
-Two rays to one point lie in a plane with the baseline, and meet in front of both cameras. Repeated patterns can make
-right poses fail that test, so a problem is fatal only if a known mistake explains it or nearly every pair fails.
+Repeated patterns can make right poses fail the epipolar test, so a problem is fatal only if a known mistake explains it
+or most pairs fail.
 """
 
 import math
@@ -10,45 +10,22 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Int
 from scipy.spatial.transform import Rotation
 
+from dataparsers.agreement.epipolar import Pose, verdicts
+from dataparsers.agreement.matches import Pair
 from dataparsers.capture.capture import View
+from dataparsers.capture.checks import FOCAL_ADVICE
 from dataparsers.files.matching import listing
-from dataparsers.inspection.matches import Pair
 from dataparsers.inspection.problem import Problem
 from splatcore.cameras.camera import FLIP_GL
 
-# A match agrees within the larger of these. They are loose, so that a rough calibration passes.
-TOLERANCE_PIXELS, TOLERANCE_ANGLE = 2.5, math.radians(0.75)
-# Shares of the matches that the best pose explains.
-AGREES, DISAGREES = 0.6, 0.3
 # Shares of the pairs.
-MANY, NEARLY_ALL = 0.3, 0.85
+MANY, MOST, NEARLY_ALL = 0.3, 0.5, 0.85
 MIN_PAIRS_TO_CONDEMN = 12
 MAX_SUSPECTS = 12
-
-Pose = tuple[Float[np.ndarray, "3 3"], Float[np.ndarray, "3"]]
-"""The world-to-camera rotation, and the centre."""
-
-
-def support(pair: Pair, poses: Sequence[Pose]) -> float:
-    """The matches that these poses explain, as a share of those that the best pose does."""
-    (first, start), (second, end) = (poses[view] for view in pair.views)
-    a, b = pair.rays[0] @ first, pair.rays[1] @ second
-    baseline = (end - start) / max(float(np.linalg.norm(end - start)), 1e-30)
-    tolerance = max(TOLERANCE_PIXELS * pair.pixel, TOLERANCE_ANGLE)
-    normal_a, normal_b = np.cross(baseline, a), np.cross(baseline, b)
-    sampson = np.abs((normal_a * b).sum(1)) / np.sqrt((normal_a**2 + normal_b**2).sum(1) + 1e-12)
-    converge = np.arccos((b @ baseline).clip(-1, 1)) > np.arccos((a @ baseline).clip(-1, 1)) - 2 * tolerance
-    same_side = (normal_a * normal_b).sum(1) > -(tolerance**2)
-    return np.count_nonzero((sampson < tolerance) & converge & same_side) / pair.explained
-
-
-def verdicts(pairs: Sequence[Pair], poses: Sequence[Pose]) -> Int[np.ndarray, "pairs"]:
-    """1 where a pair agrees, −1 where it disagrees, and 0 in between."""
-    shares = np.array([support(pair, poses) for pair in pairs])
-    return (shares > AGREES).astype(int) - (shares < DISAGREES)
+WIDEST_MADE = 0.25  # picture widths: 9 mm on a full frame
 
 
 def conventions(poses: Sequence[Pose], opengl: bool) -> Iterator[tuple[str, list[Pose]]]:
@@ -86,13 +63,31 @@ def check_poses(views: Sequence[View], pairs: Sequence[Pair], *, opengl: bool) -
         message = f"{names[a]} and {names[b]} {verb} swapped: the pictures of each agree with the other's pose"
         problems.append(Problem(message, fatal=mended > 1))
     found = verdicts(pairs, poses)
-    if failing >= 2 and np.mean(found < 0) > NEARLY_ALL:
-        cause = "the calibration may belong to other footage, another order of files, or another axis convention"
-        return [*problems, Problem(f"{summary}; {cause}", fatal=len(pairs) >= MIN_PAIRS_TO_CONDEMN)]
     against, backing = tally(pairs, found < 0), tally(pairs, found >= 0)
-    if strays := [names[view] for view in sorted(against) if against[view] >= 2 and not backing[view]]:
-        problems.append(Problem(f"the pose of {listing(strays)} disagrees with the pictures; was the camera moved?"))
-    return problems
+    strays = [view for view in sorted(against) if against[view] >= 2 and not backing[view]]
+    # One camera that was moved spoils most pairs of a small rig.
+    others = [
+        bad for pair, bad in zip(pairs, found < 0, strict=True) if len(strays) != 1 or strays[0] not in pair.views
+    ]
+    if sum(others) >= max(2, MANY * len(others)):
+        cause = "the calibration may belong to other footage, another order of files, another lens or other axes"
+        fatal = sum(others) > MOST * len(others) and len(pairs) >= MIN_PAIRS_TO_CONDEMN
+        problems.append(Problem(f"{summary}; {cause}", fatal))
+    elif strays:
+        named = listing([names[view] for view in strays])
+        problems.append(Problem(f"the pose of {named} disagrees with the pictures; was the camera moved?"))
+    return problems + check_focal_lengths(views, found)
+
+
+def check_focal_lengths(views: Sequence[View], found: Int[np.ndarray, "pairs"]) -> list[Problem]:
+    """Stop at a lens that is wider than lenses are made, unless the pictures confirm it."""
+    lenses = {view.name: view.camera.lens for view in views if not view.camera.lens.panoramic and not view.distortion}
+    wide = [name for name, lens in lenses.items() if lens.fx < WIDEST_MADE * lens.width]
+    if not wide or np.sum(found > 0) > MOST * len(found):
+        return []
+    angle = math.degrees(2 * math.atan(lenses[wide[0]].width / 2 / lenses[wide[0]].fx))
+    message = f"the focal length of {listing(wide)} gives a view of {angle:.0f}°, which the pictures do not confirm"
+    return [Problem(f"{message}; {FOCAL_ADVICE}", fatal=True)]
 
 
 def tally(pairs: Sequence[Pair], chosen: np.ndarray) -> Counter[int]:

@@ -7,13 +7,14 @@ from typing import Protocol
 import numpy as np
 from jaxtyping import UInt8
 
-from dataparsers.files.paths import entries, is_image, is_video
+from dataparsers.files.paths import is_video
 from dataparsers.media.chapters import Chapters
 from dataparsers.media.images import ImageSequence
 from dataparsers.media.orientation import Orientation
 from dataparsers.media.pixels import Pixels
 from dataparsers.media.video import Video
-from splatcore.errors import InputError
+
+Film = Video | Chapters
 
 
 class Media(Protocol):
@@ -61,18 +62,11 @@ class Media(Protocol):
 
 
 def open_media(path: Path) -> Media:
-    """Open an image, a video or a folder of frames."""
-    if path.is_dir():
-        frames = tuple(filter(is_image, entries(path)))
-        if not frames:
-            raise InputError(f"{path}: the folder holds no images")
-        return ImageSequence(frames)
-    if is_video(path):
-        return Video(path)
-    return ImageSequence((path,))
+    """Open an image or a video."""
+    return Video(path) if is_video(path) else ImageSequence((path,))
 
 
-def open_chapters(paths: Sequence[Path]) -> Media:
+def open_chapters(paths: Sequence[Path]) -> Film:
     """Open the video files of one recording, in the order in which they play."""
     videos = [Video(path) for path in paths]
     return Chapters(videos) if len(videos) > 1 else videos[0]

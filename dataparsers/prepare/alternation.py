@@ -12,7 +12,7 @@ from jaxtyping import Float
 from dataparsers.capture.capture import View
 from dataparsers.inspection.motion import MIN_FRAMES, measure_motion, motion_delays
 from dataparsers.inspection.offsets import Delay, solve_offsets
-from dataparsers.media.video import Video
+from dataparsers.media.source import Film
 from dataparsers.prepare.audio import sound_delays
 from dataparsers.prepare.neighbours import likely_pairs
 from dataparsers.prepare.output import Source
@@ -38,7 +38,7 @@ class Round:
 
 
 class Rig:
-    def __init__(self, source: Source, videos: Sequence[Video]) -> None:
+    def __init__(self, source: Source, videos: Sequence[Film]) -> None:
         self.source, self.videos, self.fps = source, videos, min(video.fps for video in videos)
         self.delays = [replace(delay, weight=SOUND_WEIGHT) for delay in sound_delays(videos, self.fps)]
         self.heard = solve_offsets(len(videos), self.delays)

@@ -11,7 +11,7 @@ from scipy import fft
 from scipy.signal.windows import tukey
 
 from dataparsers.inspection.offsets import Delay
-from dataparsers.media.video import Video
+from dataparsers.media.source import Film
 
 RATE = 8000  # samples a second
 SECONDS = 120  # from the start of each video
@@ -29,7 +29,7 @@ class Sound:
     """When the first sample sounds, in seconds after the first picture."""
 
 
-def read_sound(video: Video) -> Sound | None:
+def read_sound(video: Film) -> Sound | None:
     """The start of the sound track, as far as it can be decoded. None if it is absent or silent."""
     chunks, start = [], 0.0
     with suppress(av.FFmpegError), av.open(video.path) as container:
@@ -45,7 +45,7 @@ def read_sound(video: Video) -> Sound | None:
     return Sound(faded.astype(np.float32), start - video.start_time)
 
 
-def sound_delays(videos: Sequence[Video], fps: float) -> list[Delay]:
+def sound_delays(videos: Sequence[Film], fps: float) -> list[Delay]:
     sounds = {index: sound for index, video in enumerate(videos) if (sound := read_sound(video))}
     heard = list(sounds)
     ring = [(i, heard[(place + step) % len(heard)]) for place, i in enumerate(heard) for step in PARTNERS]

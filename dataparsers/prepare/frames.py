@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy.ndimage import maximum_filter1d
 
-from dataparsers.media.video import Video
+from dataparsers.media.source import Film
 from splatcore.cameras.photo import size_within
 
 CANDIDATES_A_SECOND, MIN_CANDIDATES = 10, 300
@@ -18,7 +18,7 @@ MIN_FRAMES = 16
 BLURRED, NEARBY = 0.5, 5  # under this share of the best sharpness among this many candidates
 
 
-def choose_frames(video: Video, most: int) -> list[int]:
+def choose_frames(video: Film, most: int) -> list[int]:
     stride = max(1, min(round(video.fps / CANDIDATES_A_SECOND), video.frame_count // MIN_CANDIDATES))
     candidates = range(0, video.frame_count, stride)
     sharpness, travelled = sharpness_and_travel(video, candidates)
@@ -32,7 +32,7 @@ def choose_frames(video: Video, most: int) -> list[int]:
     return [candidates[own[score[own].argmax()]] for own in members]
 
 
-def sharpness_and_travel(video: Video, frames: range) -> tuple[Float[np.ndarray, "n"], Float[np.ndarray, "n"]]:
+def sharpness_and_travel(video: Film, frames: range) -> tuple[Float[np.ndarray, "n"], Float[np.ndarray, "n"]]:
     """Each frame's sharpness, and the angle through which the scene has moved by then. The poles do not count."""
     flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     sharpness, moves, before = [], [], None

@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from dataparsers.inspection.matches import DECODERS, PINHOLE_PIXELS, Features, describe, match_counts
-from dataparsers.media.video import Video
+from dataparsers.agreement.matches import DECODERS, PINHOLE_PIXELS, Features, describe, match_counts
+from dataparsers.media.source import Film
 from splatcore.cameras.photo import size_within
 from splatcore.process.threads import in_parallel
 
@@ -24,7 +24,7 @@ FEATURES = 500
 MIN_MATCHES, MIN_LEAD = 40, 2
 
 
-def likely_pairs(videos: Sequence[Video], starts: Sequence[float]) -> list[tuple[int, int]]:
+def likely_pairs(videos: Sequence[Film], starts: Sequence[float]) -> list[tuple[int, int]]:
     """The pairs of videos that are worth matching. `starts` gives one moment in each video's own seconds."""
     everyone = list(combinations(range(len(videos)), 2))
     if len(videos) <= SMALL_RIG:
@@ -48,19 +48,19 @@ def _closest(likeness: np.ndarray, count: int) -> np.ndarray:
     return np.asarray(chosen)
 
 
-def _grey(video: Video, seconds: np.ndarray) -> list[np.ndarray]:
+def _grey(video: Film, seconds: np.ndarray) -> list[np.ndarray]:
     size, positions = size_within(video.size, PINHOLE_PIXELS), np.minimum(seconds * video.fps, video.frame_count - 1)
     pictures = [cv2.cvtColor(video.preview(position, size), cv2.COLOR_RGB2GRAY) for position in positions.tolist()]
     video.close()
     return pictures
 
 
-def whole_features(video: Video, second: float) -> list[Features]:
+def whole_features(video: Film, second: float) -> list[Features]:
     (picture,) = _grey(video, np.array([second]))
     return [describe(picture, np.ones_like(picture), most=FEATURES, contrast=0.01)]
 
 
-def subject_features(video: Video, seconds: np.ndarray) -> list[Features]:
+def subject_features(video: Film, seconds: np.ndarray) -> list[Features]:
     pictures = _grey(video, seconds)
     background = np.median(pictures, axis=0)
     masks = [(np.abs(picture - background) > FOREGROUND).astype(np.uint8) for picture in pictures]

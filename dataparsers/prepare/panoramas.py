@@ -11,8 +11,7 @@ from dataparsers.capture.footage import check_stitched, is_panoramic, wraps_arou
 from dataparsers.files.paths import is_video
 from dataparsers.media.images import ImageSequence
 from dataparsers.media.pixels import AbsentPicture, on_black
-from dataparsers.media.source import Media, open_media
-from dataparsers.media.video import Video
+from dataparsers.media.source import Film, Media, open_chapters
 from dataparsers.prepare.frames import choose_frames
 from dataparsers.prepare.output import Source, new_capture, report, write_capture
 from dataparsers.prepare.solve import MIN_VIEWS, solve_cameras
@@ -36,12 +35,12 @@ def prepare_panoramas(src: Positional[Path], out: Positional[Path], *, max_frame
         raise InputError(f"--max-frames must be at least {MIN_VIEWS}, not {max_frames}.")
     source, out = Source(src), out.expanduser().resolve()
     stills = open_panoramas(source)
-    masks = [source.masks[name] for name in source.names]
+    names, masks = source.names, [source.masks[name] for name in source.names]
     with new_capture(source, out) as folder:
-        if isinstance(video := stills[0], Video):
+        if isinstance(video := stills[0], Film):
             print(f"Choosing among the {video.frame_count} frames of {video.path.name}.", flush=True)
             stills = save_frames(video, choose_frames(video, max_frames), folder / "images")
-            masks *= len(stills)
+            names, masks = [still.path.stem for still in stills], masks * len(stills)
         if len(stills) < MIN_VIEWS:
             raise InputError(f"{source.path}: poses need panoramas from {MIN_VIEWS} or more places, not {len(stills)}")
         print(f"Solving {len(stills)} panoramas.", flush=True)
@@ -53,11 +52,11 @@ def prepare_panoramas(src: Positional[Path], out: Positional[Path], *, max_frame
                 "they must show the same detailed scene from places a step or two apart"
             )
         views = [
-            View(stills[index].path.stem, camera.resized(*stills[index].size), stills[index], mask_files=masks[index])
+            View(names[index], camera.resized(*stills[index].size), stills[index], mask_files=masks[index])
             for index, (camera, _) in solution.cameras.items()
         ]
         write_capture(folder, source, views, solution)
-    report("padgs", out, [still.path.name for still in stills], solution)
+    report("padgs", out, [still.path.name for still in stills], solution, source.notes)
 
 
 def open_panoramas(source: Source) -> list[Media]:
@@ -65,7 +64,8 @@ def open_panoramas(source: Source) -> list[Media]:
         raise InputError(
             f"{source.path}: it holds {len(source.files)} videos; name one, or for a rig run packuv prepare"
         )
-    media = [open_media(file) for file in source.files]
+    opened = open_chapters if is_video(source.files[0]) else ImageSequence
+    media: list[Media] = [opened(track.files) for track in source.tracks]
     check_stitched(media[0])
     if plain := next((own for own in media if not is_panoramic(own)), None):
         width, height = plain.size
@@ -79,7 +79,7 @@ def open_panoramas(source: Source) -> list[Media]:
     return media
 
 
-def save_frames(video: Video, frames: list[int], folder: Path) -> list[Media]:
+def save_frames(video: Film, frames: list[int], folder: Path) -> list[Media]:
     folder.mkdir()
     files = [folder / f"{video.frame_name(frame)}.jpg" for frame in frames]
     for frame, file in zip(frames, files, strict=True):

@@ -11,7 +11,7 @@ from dataparsers.capture.clock import SYNC_FILE, synchronize
 from dataparsers.capture.footage import advice, check_stitched, is_panoramic, wraps_around
 from dataparsers.files.matching import listing
 from dataparsers.files.paths import is_video
-from dataparsers.media.video import Video
+from dataparsers.media.source import Film, open_chapters
 from dataparsers.prepare.alternation import Rig
 from dataparsers.prepare.output import Source, new_capture, report, write_capture
 from dataparsers.prepare.solve import MIN_VIEWS
@@ -50,13 +50,13 @@ def prepare_rig(src: Positional[Path], out: Positional[Path]) -> None:
         unknown = f"no offset found, so it is taken as 0; correct it in {SYNC_FILE}"
         warning = "; its motion agrees with no other camera's, so its pose may be wrong" * (index in best.unconfirmed)
         print(f"{source.names[index]}: {unknown if np.isnan(best.offsets[index]) else found}{warning}")
-    report("packuv", out, [file.name for file in source.files], solution)
+    report("packuv", out, [file.name for file in source.files], solution, source.notes)
 
 
-def open_videos(source: Source) -> list[Video]:
+def open_videos(source: Source) -> list[Film]:
     if len(source.files) < 2 or not is_video(source.files[0]):
         raise InputError(f"{source.path}: it lacks videos from several cameras; {advice(source.path)}")
-    videos = [Video(file) for file in source.files]
+    videos = [open_chapters(track.files) for track in source.tracks]
     for video in videos:
         check_stitched(video)
         if is_panoramic(video) and wraps_around(video):

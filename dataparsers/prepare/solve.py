@@ -17,9 +17,8 @@ from jaxtyping import UInt8
 from dataparsers.capture.calibration import camera_from_world
 from dataparsers.capture.distortion import Distortion
 from dataparsers.capture.masks import read_masks
-from dataparsers.formats.colmap import read_lens, read_points
-from dataparsers.formats.colmap_model import start_pycolmap
 from dataparsers.prepare.lenses import TOLERANCE, with_simplest_lenses
+from dataparsers.prepare.models import read_lens, read_points, start_pycolmap
 from splatcore.cameras.camera import Camera
 from splatcore.cameras.photo import Points
 from splatcore.cameras.upright import level_axes

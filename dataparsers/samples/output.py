@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dataparsers.formats.transforms import entry_of, write_calibration
+from dataparsers.formats.transforms_writer import entry_of, write_calibration
 from dataparsers.samples.shapes import Vector
 from splatcore.cameras.camera import Camera
 from splatcore.cameras.lens import Lens

@@ -46,6 +46,7 @@ def fit(
     downscale_factor: float = 1,
     layout: str | None = None,
     hold_out: HoldOut = "listed",
+    mattes: str | None = None,
     check_pictures: FlagConversionOff[bool] = True,
     sh_degree: Literal[0, 1, 2, 3] = 0,
     rasterizer: Rasterizer = "auto",
@@ -65,6 +66,7 @@ def fit(
         downscale_factor: Divide the width and height of every picture by this.
         layout: The layout to read, where the folder holds several.
         hold_out: Views to keep out of training: the capture's own list, with auto a default if it has none, or none.
+        mattes: A folder of mattes, named as masks are. Where they are black, the scene is empty.
         check_pictures: First compare the poses and the cameras' clocks with the pictures.
         sh_degree: The degree of view-dependent colour.
         rasterizer: numba keeps to the CPU.
@@ -74,7 +76,13 @@ def fit(
         raise InputError("packuv fit needs Ray: pip install 'nerfstudio-packuv-padgs[ray]'")
     if min(1 if value is None else value for value in (workers, threads)) < 1:
         raise InputError("--workers and --threads must be at least 1.")
-    reading = {"layout": layout, "hold_out": hold_out, "check_pictures": check_pictures, "frames": frames}
+    reading = {
+        "layout": layout,
+        "mattes": mattes,
+        "hold_out": hold_out,
+        "check_pictures": check_pictures,
+        "frames": frames,
+    }
     others = {"effort": effort, "downscale_factor": downscale_factor, "sh_degree": sh_degree, "seed": seed}
     config = packuv.config.for_run(out, vars(options) | reading | others)
     datamanager = config.pipeline.datamanager

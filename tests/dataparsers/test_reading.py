@@ -98,12 +98,6 @@ def test_names_stay_unique_and_inside_the_output_folder(tmp_path):
     assert list(splits(tmp_path / "capture")) == ["cam1", "capture/images/cam1", "capture/images/cam10"]
 
 
-def test_a_frame_overrides_the_global_lens(tmp_path):
-    write_transforms(tmp_path)
-    edit_json(tmp_path / "transforms.json", lambda c: c["frames"][1].update(fl_x=99))
-    assert [view.camera.lens.fx for view in read_capture(tmp_path).views] == [scene.FX, 99, scene.FX]
-
-
 @pytest.mark.parametrize(
     "write",
     [partial(write_transforms, camera_model="EQUIRECTANGULAR"), partial(write_colmap, lens="EQUIRECTANGULAR 8 6 8 6")],

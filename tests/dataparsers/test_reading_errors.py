@@ -28,12 +28,6 @@ def assert_refused(action, *words):
     assert "\n" not in message and all(word in message for word in words), message
 
 
-def far_away(content):
-    for frame in content["frames"]:
-        frame["transform_matrix"][0][3] += 5e6
-    del content["ply_file_path"]
-
-
 def pose(matrix):
     return lambda content: content["frames"][1].update(transform_matrix=np.array(matrix).tolist())
 
@@ -56,17 +50,16 @@ def test_a_downscale_factor_must_reduce(tmp_path, factor):
         (lambda c: c.update(k1=float("nan")), "finite"),
         (lambda c: c.update(k4=0.1), "k4"),
         (lambda c: c.update(frames=[]), "empty"),
-        (lambda c: c.update(frames=7), "not iterable"),
+        (lambda c: c.update(frames=7), "at frames, expected 'array'"),
         (lambda c: c.update(camera_model="FISHEYE624"), "FISHEYE624"),
         (lambda c: c.update(test_filenames=["images/cam3.png"]), "cam3"),
         (lambda c: c["frames"].append(c["frames"][0]), "named cam1"),
         (lambda c: [frame.update(time=time) for time, frame in enumerate(c["frames"])], "fixed"),
-        (pose(np.full((4, 4), np.nan)), "cam2 holds NaN"),
-        (pose(np.diag([2, 2, 2, 1])), "cam2 is not rigid"),
-        (pose(np.diag([1, 1, -1, 1])), "cam2 is not rigid"),
-        (pose(np.transpose(scene.gl_pose(1))), "cam2 is not rigid"),
+        (pose(np.full((4, 4), np.nan)), "cam2.png holds NaN"),
+        (pose(np.diag([2, 2, 2, 1])), "cam2.png is not rigid"),
+        (pose(np.diag([1, 1, -1, 1])), "cam2.png is not rigid"),
+        (pose(np.transpose(scene.gl_pose(1))), "cam2.png is not rigid"),
         (pose(np.eye(3)), "4×4"),
-        (far_away, "float32"),
     ],
 )
 def test_a_bad_transforms_file(tmp_path, change, cause):
@@ -98,7 +91,7 @@ write_videos, write_folders = (partial(write_transforms, kind=kind) for kind in 
     ("write", "file", "spoil", "cause"),
     [
         (write_transforms, "transforms.json", text("{,"), "not valid JSON"),
-        (write_transforms, "transforms.json", text("[]"), "JSON object"),
+        (write_transforms, "transforms.json", text("[]"), "expected 'object'"),
         (write_transforms, "images/cam2.png", remove, "No such file"),
         (write_transforms, "images/cam2.png", text("junk"), "cannot be decoded"),
         (write_transforms, "images/cam2.png", square, "aspect"),
@@ -121,13 +114,7 @@ def test_a_bad_file_is_named(tmp_path, write, file, spoil, cause):
 
 def test_a_view_cannot_be_in_both_splits(tmp_path):
     write_transforms(tmp_path, train_filenames=["images/cam1.png"], test_filenames=["images/cam1.png"])
-    assert_refused(lambda: read_capture(tmp_path), "cam1 is listed both")
-
-
-def test_a_gap_in_one_folder_does_not_shift_its_frames(tmp_path):
-    write_folders(tmp_path)
-    (tmp_path / "images/cam2/10.png").unlink()
-    assert_refused(lambda: read_capture(tmp_path), "cam2", "lacks a frame")
+    assert_refused(lambda: read_capture(tmp_path), "cam1.png is listed both")
 
 
 @pytest.mark.parametrize(("spoil", "cause"), [(text("junk"), "cannot be decoded"), (square, "aspect")])
@@ -189,18 +176,18 @@ FIRST_TURN = str(scene.rotation_vector(0))
         (scene.write_llff, "cam2.mp4", text(""), ["cam2.mp4", "Invalid data"]),
         (scene.write_llff, "poses_bounds.npy", lambda path: np.save(path, np.array([{}])), ["Python objects"]),
         (scene.write_llff, "poses_bounds.npy", lambda path: np.save(path, np.ones((3, 15))), ["17 numbers"]),
-        (scene.write_llff, "poses_bounds.npy", lambda path: np.save(path, np.ones((3, 17))), ["cam1 is not rigid"]),
+        (scene.write_llff, "poses_bounds.npy", lambda path: np.save(path, np.ones((3, 17))), ["row 0 is not rigid"]),
         (scene.write_llff, "poses_bounds.npy", lambda path: np.save(path, np.ones((20001, 17))), ["limit of 20,000"]),
         (scene.write_easymocap, "videos/cam2.mp4", remove, ["extri.yml", "3 poses", "for cam2"]),
         (scene.write_easymocap, "intri.yml", remove, ["intri.yml", "No such file"]),
         (scene.write_easymocap, "intri.yml", text("names: [a"), ["intri.yml"]),
         (scene.write_easymocap, "intri.yml", replace("K_cam2", "J_cam2"), ["intri.yml", "K_cam2"]),
-        (scene.write_easymocap, "intri.yml", replace("31.0", "62.0"), ["intri.yml", "W_cam1"]),
+        (scene.write_easymocap, "intri.yml", replace("30.5", "62.0"), ["intri.yml", "W_cam1"]),
         (scene.write_easymocap, "extri.yml", replace(FIRST_TURN, "[.Nan, 0, 0]"), ["extri.yml", "cam1 holds NaN"]),
         (scene.write_anipose, "cam2.mp4", remove, ["Calib.toml", "for int_cam2_img"]),
         (scene.write_anipose, "Calib.toml", replace(FIRST_TURN, "[nan, 0, 0]"), ["Calib.toml", "holds NaN"]),
         (scene.write_anipose, "Calib.toml", replace("size =", "size"), ["Calib.toml", "line 3"]),
-        (scene.write_immersive, "models.json", text("{}"), ["models.json", "JSON list"]),
+        (scene.write_immersive, "models.json", text("{}"), ["models.json", "expected 'array'"]),
         (scene.write_immersive, "models.json", oversize, ["models.json", "limit of 512 MiB"]),
         (scene.write_opensfm, "reconstruction.json", text("[]"), ["reconstruction.json", "no cameras"]),
         (scene.write_openmvg, "images/cam2.png", remove, ["sfm_data.json", "cam2", "no such image"]),

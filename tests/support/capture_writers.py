@@ -33,10 +33,13 @@ def save_image(path, pixels):
     Image.fromarray(pixels).save(path)
 
 
-def save_video(path, frames, *, codec="libx264", options=None, rate=25, layout="rgb24", first_time=0, turn=0):
+def save_video(
+    path, frames, *, codec="libx264", options=None, rate=25, layout="rgb24", first_time=0, turn=0, tags=None
+):
     path.parent.mkdir(parents=True, exist_ok=True)
     frames = [av.VideoFrame.from_ndarray(pixels, format=layout) for pixels in frames]
-    with av.open(path, "w") as container:
+    with av.open(path, "w", options={"movflags": "use_metadata_tags"} if tags else {}) as container:
+        container.metadata.update(tags or {})
         stream = container.add_stream(codec, rate, {"crf": "5", **(options or {})})
         stream.cctx.width, stream.cctx.height, stream.cctx.pix_fmt = frames[0].width, frames[0].height, "yuv420p"
         if turn:
@@ -107,7 +110,7 @@ def write_colmap(root: Path, kind="stills", *, lens=None, folder="sparse/0", pat
     if kind:
         save_media(root, kind)
     model = root / folder
-    model.mkdir(parents=True)
+    model.mkdir(parents=True, exist_ok=True)
     lens = lens or f"PINHOLE {2 * WIDTH} {2 * HEIGHT} {2 * FX} {2 * FY} {2 * CX} {2 * CY}"
     (model / "cameras.txt").write_text(f"1 {lens}\n")
     images = ""
@@ -134,7 +137,12 @@ def write_dynamic(root: Path):
     np.savez(root / "init_pt_cld.npz", data=np.column_stack([POINTS, POINT_COLOURS / 255, [0, 1]]))
 
 
-K = [[FX, 0, CX], [0, FY, CY], [0, 0, 1]]
+def opencv_matrix(scale=1):
+    """OpenCV puts the first pixel's centre at 0."""
+    return [[scale * FX, 0, scale * CX - 0.5], [0, scale * FY, scale * CY - 0.5], [0, 0, 1]]
+
+
+OPENCV_K = opencv_matrix()
 PANORAMA = (2 * HEIGHT, HEIGHT)
 
 
@@ -168,7 +176,7 @@ def save_panoramas(root, folder="images"):
 def write_llff(root: Path):
     save_videos(root, "{}.mp4")
     rows = []
-    for camera in range(3):
+    for camera in np.argsort(NAMES):
         right, down, forward = rotation(camera)
         columns = [down, right, np.negative(forward), CENTRES[camera], (2 * HEIGHT, 2 * WIDTH, 2 * FX)]
         rows.append([*np.transpose(columns).flat, 1.0, 9.0])
@@ -188,7 +196,7 @@ def write_easymocap(root: Path, folder=".", kind="videos", distortion=(0, 0, 0, 
 
     lenses, poses, volcap = header([*NAMES[::-1], "spare"]), header(NAMES), folder != "."
     for camera, name in enumerate(NAMES):
-        lenses += matrix(f"K_{name}", np.diag([2, 2, 1]) @ K if volcap else K, 3)
+        lenses += matrix(f"K_{name}", opencv_matrix(1 + volcap), 3)
         lenses += matrix(f"D_{name}" if volcap else f"dist_{name}", distortion, 1)
         lenses += f"H_{name}: {2.0 * HEIGHT}\nW_{name}: {2 * WIDTH}\n" * volcap
         poses += matrix(*((f"Rot_{name}", rotation(camera)) if volcap else (f"R_{name}", rotation_vector(camera))), 3)
@@ -201,7 +209,7 @@ def write_easymocap(root: Path, folder=".", kind="videos", distortion=(0, 0, 0, 
 def write_panoptic(root: Path, distortion=(0, 0, 0, 0, 0)):
     names = [f"00_{number:02d}" for number in NUMBERS]
     save_videos(root, "hdVideos/hd_{}.mp4", names)
-    shared = {"type": "hd", "resolution": [WIDTH, HEIGHT], "K": K, "distCoef": distortion}
+    shared = {"type": "hd", "resolution": [WIDTH, HEIGHT], "K": OPENCV_K, "distCoef": distortion}
     cameras = [
         {**shared, "name": name, "R": rotation(camera), "t": [[value] for value in translation(camera)]}
         for camera, name in enumerate(names)
@@ -226,7 +234,12 @@ def write_anipose(root: Path, name="int_{}_img", file="{}.mp4", distortion=(0, 0
     save_videos(root, file)
     text = ""
     for camera, label in enumerate(NAMES):
-        table = {"name": name.format(label), "size": [float(WIDTH), float(HEIGHT)], "matrix": K, "fisheye": fisheye}
+        table = {
+            "name": name.format(label),
+            "size": [float(WIDTH), float(HEIGHT)],
+            "matrix": OPENCV_K,
+            "fisheye": fisheye,
+        }
         table |= {"distortions": distortion, "rotation": rotation_vector(camera), "translation": translation(camera)}
         text += f"[cam_{camera}]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in table.items())
     (root / "Calib.toml").write_text(text + "[metadata]\nadjusted = false\n")

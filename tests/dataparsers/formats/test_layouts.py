@@ -106,7 +106,7 @@ TERMS = {"k1": 0.3, "k2": 0.1, "p1": 0.02, "p2": -0.03, "k3": 0.2}
 BROWN, FISHEYE = ("FULL_OPENCV", [*LENS, *TERMS.values(), 0, 0, 0]), ("OPENCV_FISHEYE", [*LENS, 0.7, 0.1, 0, 0])
 OPENSFM = {"focal_x": FX / WIDTH, "focal_y": FY / WIDTH, "c_x": -1 / WIDTH, "c_y": 1 / WIDTH, **TERMS}
 METASHAPE = {"f": FY, "b1": FX - FY, "cx": -1, "cy": 1, **TERMS, "p1": TERMS["p2"], "p2": TERMS["p1"]}
-OPENMVG = {"focal_length": FX, "principal_point": [CX, CY], "disto_t2": [0.3, 0.1, 0.2, 0.02, -0.03]}
+OPENMVG = {"focal_length": FX, "principal_point": [CX - 0.5, CY - 0.5], "disto_t2": [0.3, 0.1, 0.2, 0.02, -0.03]}
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""Whether poses agree with their pictures."""
