@@ -98,7 +98,7 @@ def test_a_command_that_succeeds_prints_no_warning(line, packuv_run, tmp_path):
 def test_the_viewer_ends_on_ctrl_c_with_nothing_to_say(packuv_run):
     line = [Path(sys.executable).with_name("ns-viewer"), "--load-config", packuv_run / "config.yml"]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "env": os.environ | UNBUFFERED}
-    with subprocess.Popen([*line, "--viewer.websocket-host", "127.0.0.1"], **options) as viewer:
+    with subprocess.Popen(line, **options) as viewer:
         try:
             port = int(next(re.search(r"http://127.0.0.1:(\d+)", line) for line in viewer.stdout if "http" in line)[1])
             with connect(f"ws://127.0.0.1:{port}", max_size=None, proxy=None) as page:

@@ -125,7 +125,7 @@ def opened(run):
         mock.patch.object(run_viewer, "time", mock.Mock(sleep=mock.Mock(side_effect=StopIteration))),
         pytest.raises(StopIteration),
     ):
-        call("ns-viewer", "--load-config", run / "config.yml", "--viewer.websocket-host", "127.0.0.1")
+        call("ns-viewer", "--load-config", run / "config.yml")
     try:
         yield made[0]
     finally:

@@ -1,11 +1,8 @@
-"""`scene.mkv`: every codec, any order, other programs, damage, and HTTP."""
+"""`scene.mkv`: every codec, any order, other programs, and damage."""
 
 import json
-import re
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import av
 import numpy as np
@@ -208,46 +205,6 @@ def test_other_files_are_refused(tmp_path, rig):
     for path, cause in causes.items():
         with pytest.raises(InputError, match=cause):
             SceneFile(path)
-
-
-@pytest.fixture
-def served(tmp_path):
-    """A server on the loopback address for the files of tmp_path, and the number of bytes that it has sent."""
-    sent = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            if self.path == "/no-ranges":
-                return self.send_error(200)
-            if not (file := tmp_path / self.path[1:]).exists():
-                return self.send_error(404)
-            (first, last), data = map(int, re.findall(r"\d+", self.headers["Range"])), file.read_bytes()
-            self.send_response(206)
-            self.send_header("Content-Range", f"bytes {first}-{last}/{len(data)}")
-            self.send_header("Content-Length", last + 1 - first)
-            self.end_headers()
-            sent.append(last + 1 - first)
-            return self.wfile.write(data[first : last + 1])
-
-        def log_message(self, *arguments):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield f"http://127.0.0.1:{server.server_port}", sent
-        server.shutdown()
-
-
-def test_a_url_is_read_by_the_ranges_that_a_frame_needs(served, tmp_path):
-    (url, sent), packing = served, packing_for(0, 1000)
-    atlases = wandering(packing, 30, 2000, 1) * 10
-    size = write(tmp_path / "a.mkv", packing, atlases).stat().st_size
-    with SceneFile(f"{url}/a.mkv") as scene:
-        assert len(scene) == 300 and np.array_equal(scene.atlas(212), atlases[212])
-    assert size > 5e6 and sum(sent) < size / 8
-    for name, cause in (("absent.mkv", "404"), ("no-ranges", "200 OK when asked for a byte range")):
-        with pytest.raises(InputError, match=cause):
-            SceneFile(f"{url}/{name}")
 
 
 def test_reading_needs_no_nerfstudio_and_describing_no_pytorch():

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from secrets import token_hex
 
@@ -14,10 +15,13 @@ import numpy as np
 import psutil
 import pytest
 
+from dataparsers.record import CameraRecord
 from dataparsers.samples import write_rig
 from packuv_ns.core.scene_file import SceneFile
 from tests.support import CHECKOUT
+from tests.support.capture_writers import edit_json
 from tests.support.commands import evaluate, packuv, spawn
+from tests.support.disks import zero_block
 
 FRAMES, STEPS = 125, ["--first-frame-steps", 150, "--frame-steps", 10]
 
@@ -134,3 +138,24 @@ def test_other_settings_data_or_folders_are_refused(fitted, capture, tmp_path):
         with pytest.raises(SystemExit, match=cause):
             packuv("fit", *arguments)
     assert (run / "scene.mkv").read_bytes() == (fitted[0] / "scene.mkv").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "name", ["fit.json", "*/first.mkv", "*/0000000.mkv", "*/0000000.jsonl", "*/first.json", "*/*.pt"]
+)
+def test_a_damaged_file_is_named_before_ray_starts(name, fitted, capture, tmp_path):
+    run = shutil.copytree(fitted[0], tmp_path / "run")
+    zero_block(path := next(run.glob(name)))
+    with pytest.raises(SystemExit, match=rf"\AError: .*{path.name} is .*damaged.* Put back a copy.*\Z"):
+        packuv("fit", capture, run, *STEPS, "--check-pictures", False)
+
+
+def test_a_run_of_earlier_readers_is_taken_up_by_its_thumbnails(fitted, capture, tmp_path, capsys):
+    run, corrected = shutil.copytree(fitted[0], tmp_path / "run"), shutil.copytree(capture, tmp_path / "rig")
+    edit_json(corrected / "transforms.json", lambda content: content.update(cx=32.5, cy=18.5))
+    (corrected / "test.txt").unlink()
+    with pytest.raises(SystemExit, match="not those that this run was fitted to"):
+        packuv("fit", corrected, run, *STEPS, "--check-pictures", False)
+    replace(CameraRecord.load(run / "cameras.pt"), reading=1).save(run / "cameras.pt")
+    packuv("fit", corrected, run, *STEPS, "--check-pictures", False)
+    assert "already finished" in capsys.readouterr().out

@@ -3,6 +3,7 @@
 import inspect
 import re
 import tarfile
+from pathlib import Path
 
 import pytest
 import torch
@@ -10,14 +11,16 @@ import viser
 from nerfstudio.cameras.camera_paths import get_spiral_path
 from nerfstudio.cameras.cameras import Cameras
 from nerfstudio.engine.trainer import Trainer
+from nerfstudio.scripts import eval as evaluation
 from nerfstudio.scripts import exporter, render
 from nerfstudio.scripts.viewer import run_viewer
 from nerfstudio.utils import eval_utils
-from nerfstudio.viewer import export_panel, render_state_machine
+from nerfstudio.viewer import export_panel, render_panel, render_state_machine
 from viser import _icons
 
 from splatcore.ns.compat import remarks
 from splatcore.ns.compat.commands import Command
+from tests.support.disks import zero_block
 
 
 @pytest.mark.parametrize("command", Command)
@@ -70,3 +73,20 @@ def test_viser_opens_its_archive_for_each_icon(monkeypatch):
 def test_viser_cannot_look_elements_up_or_change_marks():
     assert not [name for name in dir(viser.GuiApi) if name.startswith(("get", "find", "lookup"))]
     assert not hasattr(viser, "GuiSliderHandle") and not hasattr(viser.GuiInputHandle, "marks")
+
+
+def test_ns_viewer_listens_everywhere_whatever_the_run_says():
+    assert run_viewer.RunViewer(Path()).viewer.websocket_host == "0.0.0.0"
+    assert "config.viewer = self.viewer.as_viewer_config()" in inspect.getsource(run_viewer.RunViewer)
+
+
+def test_the_commands_and_the_render_tab_write_over_what_is_there():
+    for module in (exporter, render, evaluation, render_panel):
+        assert not re.search(r"FileExistsError|overwrite=|(filename|path|outfile)\.exists\(", inspect.getsource(module))
+    assert 'open(json_outfile.absolute(), "w")' in inspect.getsource(render_panel)
+
+
+def test_pytorch_loads_a_damaged_checkpoint(tmp_path):
+    torch.save(torch.ones(9999), tmp_path / "a.ckpt")
+    zero_block(tmp_path / "a.ckpt")
+    assert not torch.load(tmp_path / "a.ckpt").all()
