@@ -16,7 +16,7 @@ from nerfstudio.data.datasets.base_dataset import InputDataset
 from nerfstudio.data.scene_box import SceneBox
 
 from splatcore.errors import InputError, plain_errors
-from splatcore.metrics.change import moving_region
+from splatcore.metrics.change import moved_between
 from splatcore.ns.world import ViewerWorld
 
 if TYPE_CHECKING:
@@ -123,5 +123,5 @@ class CaptureDataset(_Split):
             "mask": torch.tensor(mask)[..., None],
         }
         if previous is not None:
-            data["moving"] = torch.from_numpy(moving_region(photo.pixels, previous.pixels))[..., None]
+            data["moving"] = torch.from_numpy(moved_between(previous, photo))[..., None]
         return data

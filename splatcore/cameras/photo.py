@@ -1,5 +1,6 @@
 """What fitting consumes: posed pictures, and perhaps points."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +9,7 @@ import numpy as np
 from jaxtyping import Bool, Float, UInt8
 
 from splatcore.cameras.camera import Camera
+from splatcore.errors import InputError
 
 Image = UInt8[np.ndarray, "height width 3"]
 Mask = Bool[np.ndarray, "height width"]
@@ -52,10 +54,17 @@ class Photo:
 
     @property
     def surfaces(self) -> Mask | None:
-        """The pixels that count and that show a surface, or None if all do."""
+        """The pixels that count and that show something, or None if all do."""
         if self.alpha is None:
             return self.mask
-        return self.alpha >= SOLID if self.mask is None else self.mask & (self.alpha >= SOLID)
+        return self.alpha > EMPTY if self.mask is None else self.mask & (self.alpha > EMPTY)
+
+    @property
+    def empty(self) -> Mask | None:
+        """The pixels that count and that show nothing, or None if there is no alpha."""
+        if self.alpha is None:
+            return None
+        return self.alpha <= EMPTY if self.mask is None else self.mask & (self.alpha <= EMPTY)
 
     @property
     def outlined(self) -> Image:
@@ -74,6 +83,13 @@ class Photo:
         depth = None if self.depth is None else cv2.resize(self.depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
         alpha = None if self.alpha is None else cv2.resize(self.alpha, size, interpolation=cv2.INTER_AREA)
         return Photo(self.camera.resized(*size), pixels, mask, depth, alpha)
+
+
+def present(photos: Sequence[Photo]) -> list[int]:
+    """Return the numbers of the photos that are not absent. A fit cannot start without any."""
+    if numbers := [index for index, photo in enumerate(photos) if not photo.absent]:
+        return numbers
+    raise InputError("Every training picture of the first frame is missing, damaged or wholly masked.")
 
 
 @dataclass(frozen=True, eq=False)

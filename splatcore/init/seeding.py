@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from splatcore.cameras.camera import Camera
 from splatcore.cameras.photo import Photo, Points
 from splatcore.cameras.spacing import separation, spread
 from splatcore.errors import InputError
+from splatcore.init.hull import hull_cost, silhouettes, within_hull
 from splatcore.init.stereo import Thumbnail, depth_map, pixel_under, trial_depths
 from splatcore.render.gaussians import Gaussians
 
@@ -60,10 +62,13 @@ def seed(
 
     Stereo runs on the device, and matches thumbnails of `stereo_pixels`. With None, the seeds are the points alone.
     """
+    if all((surfaces := photo.surfaces) is not None and not surfaces.any() for photo in photos):
+        raise InputError("Every training picture of the first frame is wholly transparent, so there is nothing to fit.")
     generator = torch.Generator().manual_seed(0)
     cameras = [photo.camera for photo in photos]
     known = torch.empty(0, 6) if points is None else torch.tensor(np.hstack([points.positions, points.colours])).float()
     known = known[known.isfinite().all(1)]
+    known = known[within_hull(photos, known[:, :3])]
     known = known[torch.randperm(len(known), generator=generator)]
     seen = torch.cat([_seen_depths(cameras, known[:10_000, :3]), *map(_measured_depths, photos)])
     if len(seen) < MIN_POINTS:
@@ -73,6 +78,8 @@ def seed(
     if stereo_pixels and len(spread(cameras, 2)) > 1:
         depths = trial_depths(SWEEP[0] * closest, SWEEP[1] * furthest, PLANES)
         dense, weights = _stereo_cloud(photos, depths.to(device), stereo_pixels, max(CANDIDATES, CHOICE * count))
+        if (inside := within_hull(photos, dense[:, :3])).sum() >= MIN_POINTS:
+            dense, weights = dense[inside], weights[inside]
         chosen = (weights / torch.empty_like(weights).exponential_(generator=generator)).argsort(descending=True)
         cloud = torch.cat([cloud, dense[chosen[: count - len(cloud)]]])
     gaps = KDTree(cloud[:, :3].numpy()).query(cloud[:, :3].numpy(), k=[2, 3, 4])[0]
@@ -123,7 +130,11 @@ def _stereo_cloud(
     pixels = min(pixels, most // len(neighbours))
     needed = {*neighbours, *np.concatenate([*neighbours.values()])}
     small = {index: Thumbnail.of(photos[index], pixels, depths.device) for index in needed}
-    maps = {i: depth_map(small[i], [small[j] for j in others if j != i], depths) for i, others in neighbours.items()}
+    prior = partial(hull_cost, views) if (views := silhouettes(photos, depths.device)) else None
+    maps = {
+        index: depth_map(small[index], [small[other] for other in others if other != index], depths, prior)
+        for index, others in neighbours.items()
+    }
     for index, stereo in maps.items():
         if (measured := photos[index].within(pixels).depth) is not None:
             known = torch.from_numpy(measured).to(stereo.device)

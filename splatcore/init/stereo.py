@@ -1,6 +1,6 @@
 """A depth map for one photo from its neighbours, by plane sweep and semi-global smoothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -34,7 +34,7 @@ class Thumbnail:
     @staticmethod
     def of(photo: Photo, pixels: int, device: torch.device) -> Thumbnail:
         small = photo.within(pixels)
-        usable = np.ones(small.pixels.shape[:2], bool) if small.mask is None else small.mask
+        usable = np.ones(small.pixels.shape[:2], bool) if small.surfaces is None else small.surfaces
         rgb = small.pixels.astype(np.float32) / 255 * usable[..., None]
         grey = rgb.mean(2)
         detail = cv2.GaussianBlur(grey, (0, 0), 0.6) - cv2.GaussianBlur(grey, (0, 0), CONTRAST_SIGMA)
@@ -82,14 +82,19 @@ def trial_depths(near: float, far: float, count: int) -> Float[Tensor, "count"]:
 
 
 def depth_map(
-    reference: Thumbnail, sources: Sequence[Thumbnail], depths: Float[Tensor, "planes"]
+    reference: Thumbnail,
+    sources: Sequence[Thumbnail],
+    depths: Float[Tensor, "planes"],
+    prior: Callable[[Tensor], Tensor] | None = None,
 ) -> Float[Tensor, "height width"]:
-    """Return each pixel's best-matching depth, interpolated between the planes at `depths`, which must be in order."""
+    """Return each pixel's best-matching depth, interpolated between the planes at `depths`, which must be in order.
+
+    `prior` gives a further cost for points in the world.
+    """
     centres = upload(reference.camera.lens.pixel_centres(), depths)
     groups = depths.split(max(1, SWEPT // reference.usable.numel()) if depths.is_cpu else len(depths))
-    cost = torch.cat(
-        [_cost(reference, sources, reference.camera.unproject(centres, part[:, None, None])) for part in groups]
-    )
+    swept = (reference.camera.unproject(centres, part[:, None, None]) for part in groups)
+    cost = torch.cat([_cost(reference, sources, points, prior) for points in swept])
     cost = cost.permute(1, 2, 0) + torch.linspace(FAR_BIAS, 0, len(depths), device=depths.device)
     cost = _smooth(cost) + _smooth(cost.transpose(0, 1)).transpose(0, 1)
 
@@ -101,7 +106,10 @@ def depth_map(
 
 
 def _cost(
-    reference: Thumbnail, sources: Sequence[Thumbnail], points: Float[Tensor, "planes height width 3"]
+    reference: Thumbnail,
+    sources: Sequence[Thumbnail],
+    points: Float[Tensor, "planes height width 3"],
+    prior: Callable[[Tensor], Tensor] | None,
 ) -> Float[Tensor, "planes height width"]:
     """Return the matching cost of each pixel on each plane: minus the local texture that the sources agree on."""
     cost, own = points.new_zeros(points.shape[:-1]), reference.features[:, None]
@@ -112,6 +120,8 @@ def _cost(
         shared = torch.minimum(features[3].abs(), own[3].abs()).sub_(features[3].sub_(own[3]).abs_())
         # Only matching texture is evidence. A source that is occluded or looks elsewhere says nothing.
         cost -= _box(shared.mul_(alike)).clamp_(min=0)
+    if prior is not None:
+        cost[:, reference.usable] += prior(points[:, reference.usable])
     return cost
 
 

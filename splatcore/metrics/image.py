@@ -36,6 +36,8 @@ def ssim(render: Image, truth: Image, weights: Weights | None = None, wrap: bool
 
 def padded_ssim(render: Image, truth: Image, weights: Weights, wrap: bool = False) -> float:
     """Return SSIM as 3DGS scores it: over every window, with black beyond the picture and where the weight is zero."""
+    if not weights.any():
+        return math.nan
     rgb = torch.tensor(render).permute(2, 0, 1) / 255
     loss = photometric_loss(rgb, torch.tensor(truth), torch.tensor(weights), wrap, ssim_weight=1)
     return 1 - float(loss) / float(weights.mean())

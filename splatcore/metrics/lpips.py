@@ -1,5 +1,6 @@
 """LPIPS with VGG, as 3DGS and the papers after it score it: inputs from 0 to 1, not rescaled."""
 
+import math
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -38,6 +39,8 @@ def network(weights: Path | None) -> torch.nn.Module:
 @torch.no_grad()
 def distance(model: torch.nn.Module, render: Image, truth: Image, mask: Mask) -> float:
     """The mean of the distance map over the mask. What the mask hides is black in both pictures."""
+    if not mask.any():
+        return math.nan
     device = next(model.parameters()).device
     pair = torch.tensor(np.stack([render, truth]) * mask[..., None], device=device).permute(0, 3, 1, 2) / 255
     return float(model(pair[:1], pair[1:])[0, 0].cpu().numpy()[mask].mean())

@@ -1,6 +1,6 @@
 """The photos as training targets: on the device, from coarse to fine, and with a weight for each pixel."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import groupby
@@ -24,6 +24,7 @@ from splatcore.train.schedule import shuffled
 
 Stages = Sequence[tuple[float, float]]
 STAGES = ((0.25, 4.0), (0.6, 2.0))  # until this share of the steps, shrink photos by this factor
+ALPHA_WEIGHT = 0.5
 RESIDENT_BYTES = 2**30  # More than this stays in host memory, and each photo is sent a step early.
 
 
@@ -43,15 +44,22 @@ class Target:
     stride: int = 1
     phase: int = 0
     """With a stride above 1, the pixels are those of a `Subsampling` of the camera's picture."""
+    alpha: UInt8[Tensor, "height width"] | None = None
+    absent: bool = False
+    """Whether the whole photo is masked."""
 
     @staticmethod
     def of(photo: Photo) -> Target:
-        mask, depth = (None if part is None else torch.as_tensor(part) for part in (photo.mask, photo.depth))
-        return Target(photo.camera, torch.as_tensor(photo.pixels), mask, depth)
+        parts = photo.mask, photo.depth, photo.alpha
+        mask, depth, alpha = (None if part is None else torch.as_tensor(part) for part in parts)
+        return Target(photo.camera, torch.as_tensor(photo.pixels), mask, depth, alpha=alpha, absent=photo.absent)
+
+    def _mapped(self, change: Callable[[Tensor], Tensor]) -> Target:
+        mask, depth, alpha = (None if part is None else change(part) for part in (self.mask, self.depth, self.alpha))
+        return replace(self, pixels=change(self.pixels), mask=mask, depth=depth, alpha=alpha)
 
     def to(self, device: torch.device) -> Target:
-        mask, depth = (None if part is None else part.to(device, non_blocking=True) for part in (self.mask, self.depth))
-        return replace(self, pixels=self.pixels.to(device, non_blocking=True), mask=mask, depth=depth)
+        return self._mapped(lambda part: part.to(device, non_blocking=True))
 
     @property
     def subsampling(self) -> Subsampling:
@@ -59,16 +67,14 @@ class Target:
 
     def subsampled(self, subsampling: Subsampling) -> Target:
         """Return a target that holds only these pixels."""
-        mask, depth = (None if part is None else subsampling.pixels(part) for part in (self.mask, self.depth))
-        return Target(self.camera, subsampling.pixels(self.pixels), mask, depth, subsampling.stride, subsampling.phase)
+        return replace(self._mapped(subsampling.pixels), stride=subsampling.stride, phase=subsampling.phase)
 
     def cut(self, rows: slice, columns: slice) -> Target:
         """Return a window of the photo, with a lens to match. A panorama must keep all its columns."""
-        pixels, lens = self.pixels[rows, columns].contiguous(), self.camera.lens
-        height, width, _ = pixels.shape
+        window, lens = self._mapped(lambda part: part[rows, columns].contiguous()), self.camera.lens
+        height, width, _ = window.pixels.shape
         lens = replace(lens, width=width, height=height, cx=lens.cx - columns.start, cy=lens.cy - rows.start)
-        mask, depth = (None if part is None else part[rows, columns].contiguous() for part in (self.mask, self.depth))
-        return Target(replace(self.camera, lens=lens), pixels, mask, depth)
+        return replace(window, camera=replace(self.camera, lens=lens))
 
     def rgb(self) -> Float[Tensor, "3 height width"]:
         return self.pixels.permute(2, 0, 1) / 255
@@ -82,15 +88,28 @@ class Target:
         """Blend splats that were projected for the whole camera, at the pixels that this target holds."""
         return rasterize(self.subsampling.splats(splats), self.subsampling.lens, faint=FAINT)
 
+    def error(self, rgb: Float[Tensor, "3 height width"], alpha: Tensor) -> Float[Tensor, "height width"]:
+        """Return each pixel's greatest absolute error in any channel, alpha among them if the photo has it."""
+        error = (rgb - self.rgb()).abs_().amax(0)
+        return error if self.alpha is None else torch.maximum(error, (alpha - self.alpha / 255).abs_())
+
     def loss(
         self,
         rgb: Float[Tensor, "3 height width"],
         ssim_weight: float = PhotometricWeights.ssim_weight,
         by_area: bool = True,
+        alpha: Float[Tensor, "height width"] | None = None,
     ) -> Float[Tensor, ""]:
-        """Return the photometric loss. Without `by_area`, every pixel outside the mask counts alike."""
+        """Return the photometric loss. Without `by_area`, every pixel outside the mask counts alike.
+
+        If the photo has alpha, ALPHA_WEIGHT times the mean absolute error of the render's `alpha` is added. On black,
+        colour alone cannot tell a dark subject from a hole in it, nor empty space from dark fog.
+        """
         weights = self.weights() if by_area else self.weights() > 0
-        return photometric_loss(rgb, self.pixels, weights, self.camera.lens.panoramic, ssim_weight)
+        loss = photometric_loss(rgb, self.pixels, weights, self.camera.lens.panoramic, ssim_weight)
+        if self.alpha is None or alpha is None:
+            return loss
+        return loss + ALPHA_WEIGHT * ((alpha - self.alpha / 255).abs() * weights).mean()
 
 
 def schedule_targets(

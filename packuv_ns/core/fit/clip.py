@@ -19,6 +19,11 @@ class Frame:
     photos: Sequence[Photo]
     motions: Sequence[Motion]
 
+    @property
+    def cameras(self) -> list[int]:
+        """The numbers of the cameras whose photos are not absent."""
+        return [index for index, photo in enumerate(self.photos) if not photo.absent]
+
 
 @dataclass(frozen=True)
 class Clip:

@@ -14,7 +14,7 @@ from packuv_ns.core.uv.atlas import Packing
 from packuv_ns.core.uv.grid import UVGrid
 from packuv_ns.core.uv.low_precision import Quantizer
 from packuv_ns.core.uv.max_k import NO_SLOT
-from splatcore.cameras.photo import Photo, Points
+from splatcore.cameras.photo import Photo, Points, present
 from splatcore.init.seeding import seed
 from splatcore.train.exposure import Exposure
 from splatcore.train.rates import FROM_SEEDS
@@ -29,7 +29,7 @@ EXPOSURE_RATES = (0.01, 0.001)  # at the first and the last step
 def seed_scene(photos: Sequence[Photo], points: Points | None, plan: VideoPlan, runtime: Runtime) -> VideoScene:
     """Return a scene of spheres at the seed points, with a quantizer and a UV grid that are fitted to them."""
     count, device = budget(photos, plan), runtime.device
-    seeds = seed(photos, points, int(SEED_SHARE * count), STEREO_PIXELS, device)
+    seeds = seed([photos[index] for index in present(photos)], points, int(SEED_SHARE * count), STEREO_PIXELS, device)
     start = seeds.spheres(plan.sh_degree)
     quantizer = Quantizer.around([photo.camera for photo in photos], seeds.positions, seeds.distance, plan.sh_degree)
     packing = Packing(quantizer, UVGrid.fitted(quantizer.encode(start.rows), count, plan.grid_side))
@@ -44,6 +44,8 @@ def seed_scene(photos: Sequence[Photo], points: Points | None, plan: VideoPlan, 
 def fit_first_frame(scene: VideoScene, photos: Sequence[Photo], start: int = 0) -> Iterator[Tensor]:
     """Take the steps from number `start` on, and yield the loss of each."""
     plan, dynamic, steps = scene.plan, scene.dynamic, scene.plan.first_frame_steps
+    cameras = present(photos)
+    photos = [photos[index] for index in cameras]
     rounds = growth_rounds(steps, len(photos), scene.seeds, scene.budget)
     for step, (index, target) in enumerate(schedule_targets(photos, steps, plan.seed, scene.device, start), start):
         if step in rounds:
@@ -54,6 +56,6 @@ def fit_first_frame(scene: VideoScene, photos: Sequence[Photo], start: int = 0) 
         rates = FROM_SEEDS.at(step / steps, scene.distance, dynamic.table.values.shape[1], plan.lr_scales)
         exposure_rate = decayed(*EXPOSURE_RATES, step / steps) * plan.lr_scales.exposure_lr_scale
         subsampling = scene.fit_subsampling(target.camera, index + step // len(photos), step / steps)
-        yield train_step(scene, index, target.subsampled(subsampling), rates, exposure_rate)
+        yield train_step(scene, cameras[index], target.subsampled(subsampling), rates, exposure_rate)
     dynamic.measure_importance(len(photos))
     dynamic.table["added"].zero_()

@@ -14,6 +14,7 @@ import numpy as np
 from packuv_ns.core.fit.clip import Clip, Frame
 from packuv_ns.core.fit.report import Cause, FittedFrame
 from packuv_ns.core.motion.flow import dis_flow
+from packuv_ns.core.motion.masks import comparable
 from splatcore.errors import InputError
 
 MIN_SPACING, MAX_SPACING = 30, 60  # frames between peaks
@@ -31,10 +32,10 @@ def next_peak(clip: Clip, last: int) -> int | None:
     window, speeds = range(last + MIN_SPACING, min(last + MAX_SPACING + 1, clip.frames.stop)), []
     if not window:
         return None
-    pictures = (clip.cameras[0](index).within(PEAK_PIXELS).pixels for index in range(window.start - 1, window.stop))
+    photos = (clip.cameras[0](index).within(PEAK_PIXELS) for index in range(window.start - 1, window.stop))
     with suppress(InputError):  # The fit meets a bad frame in its own time, after storing those before it.
-        for before, after in pairwise(pictures):
-            speeds.append(float(np.linalg.norm(dis_flow(before, after), axis=2).mean()))
+        for before, after in pairwise(photos):
+            speeds.append(float(np.linalg.norm(dis_flow(*comparable(before, after)), axis=2).mean()))
     return window[int(np.argmax(speeds))] if speeds else None
 
 
@@ -56,7 +57,7 @@ class Promotions:
     """Promotes a frame to a keyframe when the light changes, much is uncovered, or the PSNR has drifted down."""
 
     colours: list[list[float]]
-    """Each camera's mean at the last keyframe."""
+    """Each camera's mean at the last keyframe. It is an empty list if the camera was absent."""
     cooldown: int = 0
     unmatched: float | None = None
     usual_psnr: float | None = None
@@ -65,6 +66,8 @@ class Promotions:
         """Say why this frame is a keyframe, if it is. Frames must be given in the order of fitting."""
         colours, self.cooldown = [motion.colour.tolist() for motion in frame.motions], max(self.cooldown - 1, 0)
         cause = self._promotion(frame, colours, previous)
+        if any(motion.interrupted for motion in frame.motions):
+            self.usual_psnr = None  # Other cameras are scored from now on.
         if peak:
             cause, self.unmatched = "flow peak", None  # It may have been fitted straight from a distant frame.
         elif cause is None or self.cooldown:
@@ -80,7 +83,12 @@ class Promotions:
         self.unmatched = MEMORY * usual + (1 - MEMORY) * unmatched
         if self.usual_psnr is None and previous.cause is None:  # A keyframe scores more than can be kept up.
             self.usual_psnr = previous.psnr
-        if np.median(np.abs(np.subtract(colours, self.colours)).max(1)) > RELIT:
+        changes = [
+            np.abs(np.subtract(now, then)).max()
+            for now, then in zip(colours, self.colours, strict=True)
+            if now and then
+        ]
+        if changes and np.median(changes) > RELIT:
             return "appearance"
         if unmatched > max(UNMATCHED_SHARE, UNMATCHED_JUMP * usual):
             return "disocclusion"

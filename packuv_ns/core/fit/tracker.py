@@ -59,7 +59,9 @@ class Tracker:
         """
         for frame in self._clip.following(self._detectors(), indices, self.scene.device):
             scheduled = peak is not None and peak(frame.index)
-            cause = self._promotions.cause(frame, self.last, scheduled) if self._plan.keyframes else None
+            cause = (
+                self._promotions.cause(frame, self.last, scheduled) if self._plan.keyframes and frame.cameras else None
+            )
             yield from self._fit(frame, cause)
             finished(self.last)
 
@@ -76,7 +78,8 @@ class Tracker:
 
     def _fit(self, frame: Frame, cause: Cause | None) -> Iterator[Tensor]:
         changed = {index for index, motion in enumerate(frame.motions) if motion.mask is not None}
-        if cause is None and len(changed | self.scene.residual_masks.keys()) < votes_needed(len(frame.motions)):
+        changed = (changed | self.scene.residual_masks.keys()) & {*frame.cameras}
+        if cause is None and len(changed) < votes_needed(len(frame.cameras)):
             yield torch.zeros((), device=self.scene.device)
             self.last = replace(self.last, index=frame.index, cause=None, dynamic=0, removed_by_max_k=0)
         else:

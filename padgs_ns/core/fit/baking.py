@@ -81,9 +81,18 @@ def _narrow(table: RowTable, camera: Camera) -> None:
 
 
 def refine(
-    table: RowTable, scaffold: Scaffold, cameras: Sequence[Camera], near: float, steps: range, seed: int
+    table: RowTable,
+    scaffold: Scaffold,
+    cameras: Sequence[Camera],
+    near: float,
+    steps: range,
+    seed: int,
+    matted: bool = False,
 ) -> Iterator[Tensor]:
-    """Fit the table's Gaussians, in place, to the decoder's pictures, and yield the loss of each step."""
+    """Fit the table's Gaussians, in place, to the decoder's pictures, and yield the loss of each step.
+
+    If the photos were `matted`, the decoder's alpha is fitted too.
+    """
     learner = PlainLearner(table, scaffold.decoder.distance, {}, RATES)
     for step in steps:
         camera = _with_fewer_pixels(
@@ -91,12 +100,14 @@ def refine(
         )
         _narrow(table, camera)
         sorted_alike = partial(project_cube_sorted, camera=camera, near=near, seed=[seed, step])
-        rgb = rasterize(sorted_alike(scaffold.gaussians(camera)), camera.lens).rgb
-        target = Target(camera, rounded(rgb.permute(1, 2, 0)), None)
+        shown = rasterize(sorted_alike(scaffold.gaussians(camera)), camera.lens)
+        target = Target(
+            camera, rounded(shown.rgb.permute(1, 2, 0)), None, alpha=rounded(shown.alpha) if matted else None
+        )
         result = differentiate(learner.gaussians(camera), sorted_alike, target, _photometric)
         learner.learn(result, step / steps.stop, PanoramaRateScales())
         yield result.loss
 
 
 def _photometric(step: Step) -> Tensor:
-    return step.target.loss(step.picture.rgb)
+    return step.target.loss(step.picture.rgb, alpha=step.picture.alpha)

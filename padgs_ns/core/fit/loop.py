@@ -132,7 +132,8 @@ class PanoramaFit:
             self._baking = baking.averaged(scaffold, cameras, near)
             self._show()
         steps = range(self.position - plan.steps, plan.bake_steps)
-        yield from baking.refine(self._baking, scaffold, cameras, near, steps, plan.seed)
+        matted = any(photo.alpha is not None for photo in self.views.photos)
+        yield from baking.refine(self._baking, scaffold, cameras, near, steps, plan.seed, matted)
 
     @property
     def done(self) -> float:

@@ -13,7 +13,7 @@ from padgs_ns.core.fit.cube_sorting import project_cube_sorted
 from padgs_ns.core.fit.poses import Poses
 from padgs_ns.core.init.tripod import find_tripod, without_tripod
 from padgs_ns.core.plan import PanoramaPlan
-from splatcore.cameras.photo import Photo
+from splatcore.cameras.photo import Photo, present
 from splatcore.process.threads import in_background, in_parallel
 from splatcore.render.gaussians import Gaussians
 from splatcore.render.projection import project
@@ -29,7 +29,7 @@ POSE_RATES = (1.5e-3, 2e-5)
 
 
 class Views:
-    """The training photos, with each one's exposure and pose.
+    """The training photos, with each one's exposure and pose. Those that are absent are left out.
 
     A photo of over WHOLE_PIXELS is held shrunk. Once growth has ended, each step reads one again and fits a band of it.
     """
@@ -39,7 +39,10 @@ class Views:
             photo = load()
             return photo.within(WHOLE_PIXELS), photo.pixels.size // 3
 
-        photos, self.sizes = zip(*in_parallel(read, source, most=READERS), strict=True)
+        loaded = in_parallel(read, source, most=READERS)
+        kept = present([photo for photo, _ in loaded])
+        photos, self.sizes = zip(*(loaded[index] for index in kept), strict=True)
+        source = [source[index] for index in kept]
         self.clear = find_tripod(photos) if plan.find_tripod else None
         self.photos = [without_tripod(photo, self.clear) for photo in photos]
         self.cameras = [replace(photo.camera, blur=plan.blur) for photo in photos]
@@ -78,7 +81,7 @@ class Views:
         plan, camera, exposure = self._plan, target.camera, self.exposure.of(index)
 
         def loss(drawn: Step) -> Tensor:
-            error = target.loss(drawn.picture.rgb, plan.weights.ssim_weight, plan.weight_map)
+            error = target.loss(drawn.picture.rgb, plan.weights.ssim_weight, plan.weight_map, drawn.picture.alpha)
             return error if extra is None else error + extra(drawn)
 
         cubes = plan.restraints and camera.lens.panoramic

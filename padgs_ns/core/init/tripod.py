@@ -61,11 +61,11 @@ def without_tripod(photo: Photo, clear: Mask | None) -> Photo:
 
 
 def _log_brightness(photo: Photo) -> Picture:
-    """Exposure only adds to it. NaN behind the mask."""
+    """Exposure only adds to it. NaN behind the mask, and where the photo is transparent."""
     grey = cv2.resize(cv2.cvtColor(photo.pixels, cv2.COLOR_RGB2GRAY), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
     picture = np.log(grey.astype(np.float32) + 16)
-    if photo.mask is not None:
-        picture[~resize_mask(photo.mask, WIDTH, HEIGHT)] = np.nan
+    if (surfaces := photo.surfaces) is not None:
+        picture[~resize_mask(surfaces, WIDTH, HEIGHT)] = np.nan
     return cv2.GaussianBlur(picture, (5, 5), 1)
 
 

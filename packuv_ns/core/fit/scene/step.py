@@ -1,4 +1,4 @@
-"""One PackUV training step. Its loss is share · (photometric + depth) + regularizers.
+"""One PackUV training step. Its loss is share · (photometric + alpha + depth) + regularizers.
 
 The share is that of the picture which the step draws, so a pixel counts alike in a window and in the whole.
 """
@@ -24,7 +24,7 @@ def train_step(
     weights, exposure = scene.plan.weights, scene.exposure.of(index).requires_grad_(exposure_rate > 0)
 
     def loss(step: Step) -> Tensor:
-        error = target.loss(step.picture.rgb, weights.ssim_weight)
+        error = target.loss(step.picture.rgb, weights.ssim_weight, alpha=step.picture.alpha)
         if target.depth is not None:
             error = error + weights.depth_weight * depth_loss(step.picture, target.depth, target.weights())
         if scene.runtime.loss is not None:

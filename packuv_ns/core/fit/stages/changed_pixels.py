@@ -22,12 +22,12 @@ RESIDUAL_FRAMES = 3  # for which a changed pixel that is still wrong counts as c
 def changed_pixels(
     scene: VideoScene, photos: Sequence[Target], motions: Sequence[Motion], keyframe: bool
 ) -> list[PixelMask | None]:
-    """Return a mask for each camera, or None for one that saw no change."""
+    """Return a mask for each camera, or None for one that saw no change or is absent."""
     masks = [motion.mask for motion in motions]
     residual = [(index, frames_left > 0) for index, frames_left in scene.residual_masks.items()]
     for index, more in [*residual, *enumerate(review_drift(scene, photos) if keyframe else ())]:
         masks[index] = more if (mask := masks[index]) is None else mask | more
-    return masks
+    return [None if photo.absent else mask for photo, mask in zip(photos, masks, strict=True)]
 
 
 def update_residual_masks(scene: VideoScene, unexplained: Sequence[PixelMask], motions: Sequence[Motion]) -> None:

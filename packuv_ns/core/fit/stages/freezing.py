@@ -39,7 +39,9 @@ def freeze_static(
     ]
     if labels == "visibility":
         importance = scene.dynamic.table["importance"]
-        dynamic = vote(gaussians, scene.distance, importance, observations, votes_needed(len(photos)))
+        dynamic = vote(
+            gaussians, scene.distance, importance, observations, votes_needed(sum(not p.absent for p in photos))
+        )
     else:
         dynamic = torch.full((len(gaussians),), labels == "none", device=scene.device)
         for camera, mask, _ in watching if labels == "union" else ():
@@ -48,6 +50,7 @@ def freeze_static(
 
     place = torch.where(dynamic, dynamic.cumsum(0), 0)  # Static Gaussians all land in one spare column.
     found = gaussians.rows.new_zeros(len(observations), 1 + len(scene.dynamic), 3)
-    for row, seen in zip(found, observations, strict=True):
-        row[place[seen.rows]] = torch.cat([seen.flow, seen.moving[:, None]], 1)
+    for row, seen, (_, _, motion) in zip(found, observations, watching, strict=True):
+        if not motion.interrupted:  # A camera that has just come back has no flow, and must not vote for none.
+            row[place[seen.rows]] = torch.cat([seen.flow, seen.moving[:, None]], 1)
     return ObservedFlow([camera for camera, _, _ in watching], found[:, 1:, :2], found[:, 1:, 2])

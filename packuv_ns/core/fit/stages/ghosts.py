@@ -45,11 +45,13 @@ def _carve(
     means, colours = gaussians.means.contiguous(), gaussians.colours
     clear, unexplained, agreeing, seeing = means.new_zeros(4, len(means))
     for photo, clear_mask, unexplained_mask in zip(photos, residuals.clear, residuals.unexplained, strict=True):
+        if photo.absent:
+            continue
         index, inside = pixel_under(photo.camera, means)
         clear += inside & clear_mask.flatten()[index]
         unexplained += inside & unexplained_mask.flatten()[index]
         agreeing += inside & ((photo.pixels.flatten(0, 1)[index] / 255 - colours).abs().amax(1) < COLOUR_TOLERANCE)
         seeing += inside
-    needed = votes_needed(len(photos))
+    needed = votes_needed(sum(not photo.absent for photo in photos))
     wrong = (unexplained >= needed) & (unexplained > UNEXPLAINED_SHARE * seeing)
     return (clear >= needed) & (clear > CLEAR_SHARE * seeing), wrong & (agreeing < AGREEING_SHARE * seeing)

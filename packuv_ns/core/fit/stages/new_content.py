@@ -6,6 +6,7 @@ import torch
 from jaxtyping import Bool
 from torch import Tensor
 
+from splatcore.cameras.photo import EMPTY
 from splatcore.init.stereo import pixel_under, trial_depths
 from splatcore.render.gaussians import Gaussians
 from splatcore.train.targets import Target
@@ -32,7 +33,8 @@ def seed_new_content(
 
         score = (cameras that agree in colour + cameras in which the point is unexplained) / (2 · cameras in view + 2)
 
-    Both count alike. Round a dome, most cameras see the far side of an object, and can confirm only its outline.
+    Both count alike. Round a dome, most cameras see the far side of an object, and can confirm only its outline. No
+    point is taken that a matte shows to be empty.
     """
     share = min(1 / PIXELS_PER_RAY, effort * RAYS / max(1, sum(int(mask.sum()) for mask in unexplained)))
     depths = trial_depths(NEAREST * near, FURTHEST * distance, DEPTHS).to(unexplained[0].device)
@@ -46,14 +48,20 @@ def seed_new_content(
     points, colours, radius = torch.cat(rays), torch.cat(shades), torch.cat(radii)
 
     agreeing, wanting, seeing = radius.new_zeros(3, *radius.shape)
+    possible = torch.ones_like(radius, dtype=torch.bool)
     for photo, mask in zip(photos, unexplained, strict=True) if len(points) else ():
+        if photo.absent:
+            continue
         index, inside = pixel_under(photo.camera, points)
+        if photo.alpha is not None:
+            empty = (photo.alpha <= EMPTY) & (photo.weights() > 0)
+            possible &= ~(inside & empty.flatten()[index])
         wanted = inside & mask.flatten()[index]
         ray, depth = wanted.nonzero().T
         difference = (photo.pixels.flatten(0, 1)[index[ray, depth]] / 255 - colours[ray]).abs().sum(1)
         agreeing[ray, depth] += (1 - (difference / COLOUR_TOLERANCE) ** 2).clamp(min=0)
         wanting += wanted
         seeing += inside
-    score, best = ((agreeing >= MIN_VOTES) * (agreeing + wanting) / (2 * seeing + 2)).max(1)
+    score, best = ((possible & (agreeing >= MIN_VOTES)) * (agreeing + wanting) / (2 * seeing + 2)).max(1)
     found = (score > MIN_SHARE).nonzero()[:, 0]
     return Gaussians.spheres(points[found, best[found]], radius[found, best[found]], colours[found], OPACITY, sh_degree)

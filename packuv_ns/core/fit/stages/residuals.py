@@ -31,6 +31,10 @@ class Residuals:
         frozen, moved = scene.dynamic.gaussians(scene.frozen), scene.dynamic.gaussians()
         found = Residuals({}, [], [])
         for index, (photo, mask) in enumerate(zip(photos, masks, strict=True)):
+            if photo.absent:
+                found.unexplained.append(nothing := photo.weights() > 0)
+                found.clear.append(nothing)
+                continue
             dynamic, subsampling = scene.project(moved, photo.camera), scene.coarse_subsampling(photo.camera)
             active = subsampling.filled(rasterize(subsampling.splats(dynamic), subsampling.lens).alpha > DRAWN)
             active = active if mask is None else active | mask
@@ -38,10 +42,9 @@ class Residuals:
             unexplained = clear = torch.zeros_like(active)
             if cache is not None:
                 found.caches[index], cache = cache, cache.subsampled(subsampling)
-                truth = cache.target.rgb()
                 error, without = (
-                    scene.exposed(cache.draw(splats).rgb, index).sub_(truth).abs_().amax(0)
-                    for splats in (dynamic, None)
+                    cache.target.error(scene.exposed(picture.rgb, index), picture.alpha)
+                    for picture in map(cache.draw, (dynamic, None))
                 )
                 unexplained = cache.whole(error > UNEXPLAINED)
                 clear = cache.whole((without < MATCHED) & (error > without + HARM))
