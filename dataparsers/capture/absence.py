@@ -12,6 +12,7 @@ from dataparsers.media.pixels import AbsentPicture, Pixels
 BLACK, LIT = 8, 48
 PARTS = 32  # along each side. Their means even out noise and hot pixels.
 SAMPLES = 4  # along each side of a part
+CONSEQUENCE = "Fitting and scoring go on without what is lost."
 
 
 def brightest(pixels: Pixels) -> int:
@@ -28,7 +29,7 @@ def is_blacked_out(pixels: Pixels, others: Iterable[Pixels]) -> bool:
 
 def tell(absence: AbsentPicture) -> None:
     if absence.summary:
-        _print_once(f"Warning: {absence.summary}; left out.")
+        _print_once(f"Warning: {absence.summary}. {CONSEQUENCE}")
 
 
 @cache

@@ -79,9 +79,8 @@ class View:
         if self.mattes:
             pixels = self._matted(pixels, round(position))
         if is_blacked_out(pixels, self._witnessed(frame)):
-            path, file = self.media.path, f"frame {round(position)}"
-            summary = f"{self.name} has black pictures while other cameras see light" * (self.media.frame_count > 1)
-            raise AbsentPicture(f"{path}: {file} is black", f"{path}: {summary or 'the picture is black'}")
+            which = "the picture is" if self.media.frame_count == 1 else "some frames are"
+            raise AbsentPicture(f"{self.name}: {which} black, though other cameras see light")
         return pixels
 
     def within(self, pixels: int) -> View:

@@ -41,6 +41,11 @@ class Chapters:
         video, within = self._chapter(position)
         return video.preview(within, size)
 
+    def dropouts(self, most_bytes: float) -> list[float] | None:
+        found = [video.dropouts(most_bytes / len(self._videos)) for video in self._videos]
+        places = [start + place for start, own in zip(self._starts, found, strict=True) for place in own or ()]
+        return None if None in found else places
+
     def close(self) -> None:
         for video in self._videos:
             video.close()

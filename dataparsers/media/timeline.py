@@ -45,17 +45,29 @@ def read_timeline(container: av.container.InputContainer, origin: int) -> Timeli
     """Measure the video whose first frame has the timestamp `origin`."""
     stream = container.streams.video[0]
     tick = float(stream.time_base or 1)
-    # MP4 and MOV have an index of every frame, unless they are fragmented.
-    complete = "mov" in container.format.name and stream.frames > 0
-    indexed = np.array([entry.timestamp for entry in stream.index_entries] if complete else [], np.int64)
+    indexed = _indexed(container)
     stamps = _final_stamps(container, origin, tick)
     last = max(stamps, default=None)
-    if not complete:
+    if not indexed:
         end = origin + stated_seconds(container) / tick if last is None else min(stamps)
         for start in np.linspace(origin, end, WINDOWS, endpoint=False).round().astype(int).tolist():
             stamps += takewhile((start + WINDOW / tick).__ge__, timestamps(container, start))
     stated = [float(rate) for rate in (stream.guessed_rate, stream.average_rate) if rate]
-    return Timeline(usual_rate(np.unique(indexed if complete else stamps), tick, stated), last)
+    return Timeline(usual_rate(np.unique(indexed or stamps), tick, stated), last)
+
+
+def all_stamps(container: av.container.InputContainer, most_bytes: float) -> Int[np.ndarray, "frames"] | None:
+    """Return every frame's timestamp in order, or None if that would take reading more than so many bytes."""
+    if indexed := _indexed(container):
+        return np.unique(indexed)
+    return np.unique(list(timestamps(container))) if (container.size or 0) <= most_bytes else None
+
+
+def _indexed(container: av.container.InputContainer) -> list[int]:
+    """Return the decoding times of all frames if the file lists them, as MP4 and MOV do unless they are fragmented."""
+    stream = container.streams.video[0]
+    complete = "mov" in container.format.name and stream.frames > 0
+    return [entry.timestamp for entry in stream.index_entries] if complete else []
 
 
 def _final_stamps(container: av.container.InputContainer, origin: int, tick: float) -> list[int]:

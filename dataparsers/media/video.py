@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from threading import Lock
 
@@ -18,7 +18,7 @@ from dataparsers.media.colour import frame_pixels
 from dataparsers.media.decoder import Decoded, decode
 from dataparsers.media.orientation import AS_STORED, Orientation
 from dataparsers.media.pixels import AbsentPicture, Pixels, on_black
-from dataparsers.media.timeline import is_counted, read_timeline, stated_seconds, timestamps
+from dataparsers.media.timeline import all_stamps, is_counted, read_timeline, stated_seconds, timestamps
 
 SEEK_BEYOND = 120  # frames; nearer ones are reached by decoding on
 SNAP = 0.25  # frames; a picture this close is taken without decoding the next
@@ -107,6 +107,13 @@ class Video:
 
     def preview(self, position: float, size: tuple[int, int]) -> UInt8[np.ndarray, "height width 3"]:
         return on_black(self._pixels(position, size, exact=False))
+
+    def dropouts(self, most_bytes: float) -> list[float] | None:
+        """Return a position in each gap of the timestamps, or None if finding them takes more than so many bytes."""
+        with reading(self.path, av.FFmpegError), av.open(self.path) as container:
+            if (stamps := all_stamps(container, most_bytes)) is None:
+                return None
+        return [(a + b) / 2 for a, b in pairwise(map(self._position, stamps.tolist())) if b - a > DROPOUT]
 
     def close(self) -> None:
         with self._playhead.lock:
