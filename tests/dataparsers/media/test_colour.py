@@ -66,7 +66,7 @@ def test_an_untagged_matrix_follows_from_the_size(tmp_path, size, matrix):
 
 @pytest.mark.parametrize("transfer", ["arib-std-b67", "smpte2084"])
 def test_hdr_is_tone_mapped(tmp_path, transfer):
-    """The reference is the usual zimg and Hable chain. Tone curves differ, so brightness may by a sixth, but not hue."""
+    """The reference is the usual zimg and Hable chain. Tone curves differ: brightness may by a sixth, hue may not."""
     colours = np.array([[200, 60, 40], [60, 160, 70], [50, 70, 190], [220, 170, 140], [118] * 3, [255] * 3], np.uint8)
     chart = np.concatenate([colours, colours // 2])[None].repeat(16, 0).repeat(16, 1)
     hdr = f"zscale=tin=bt709:pin=bt709:min=gbr:rin=pc:t={transfer}:p=bt2020:m=bt2020nc:r=tv:npl=203"
