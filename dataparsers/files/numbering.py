@@ -24,8 +24,8 @@ def aligned(tracks: Sequence[Track]) -> tuple[list[Frames], bool]:
     if len(counts) < len(tracks) or not steps:
         return [track.files for track in tracks], not steps
     # Counters go in whole strides, and clocks in strides that waver.
-    usual = sorted(steps)[(len(steps) - 1) // 2]
-    stride = min(steps) if all(step % min(steps) == 0 for step in steps) and min(steps) >= usual / 2 else usual
+    least, usual = min(steps), sorted(steps)[(len(steps) - 1) // 2]
+    stride = least if all(step % least == 0 for step in steps) and least >= usual / 2 else usual
     earliest, longest = min(own[0] for own in counts), max(map(len, counts))
     shared = all(own[0] - earliest <= stride * longest / 2 for own in counts)
     places = []

@@ -19,6 +19,7 @@ from dataparsers.formats.transforms_lens import LensKeys, Positive, read_distort
 from splatcore.cameras.lens import Lens
 
 EXACT_TRANSLATION = "world_to_camera_translation"  # Our own key. It counts only where it agrees with the matrix.
+KIND_OF_CAMERA = {"camera_model", "is_fisheye", "w", "h"}
 
 
 class SharedKeys(LensKeys, total=False):
@@ -83,7 +84,10 @@ def read_shots(root: Path, content: Content, *, empty: bool = False) -> list[Sho
 
 
 def merged(root: Path, shared: Entry, frame: Entry) -> Entry:
-    for key in LensKeys.__optional_keys__ & shared.keys() & frame.keys() - {"camera_model", "is_fisheye"}:
+    """Return a frame on top of the file's values. Only a camera of another model or size may contradict their lens."""
+    both = LensKeys.__optional_keys__ & shared.keys() & frame.keys()
+    other_camera = any(shared[key] != frame[key] for key in both & KIND_OF_CAMERA)
+    for key in () if other_camera else sorted(both - KIND_OF_CAMERA):
         if np.shape(shared[key]) != np.shape(frame[key]) or not np.allclose(shared[key], frame[key], 1e-4, 1e-7):
             raise ValueError(
                 f"`{key}` is {shared[key]} for the whole file but {frame[key]} for {frame['file_path']}; "

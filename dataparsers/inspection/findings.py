@@ -10,6 +10,7 @@ import numpy as np
 from dataparsers.agreement.matches import DECODERS, examined_pixels, find_pairs
 from dataparsers.capture.capture import Capture, View
 from dataparsers.capture.clock import SYNC_FILE
+from dataparsers.capture.faults import find_faults
 from dataparsers.files.matching import listing
 from dataparsers.inspection.motion import MIN_FRAMES, measure_motion, motion_delays
 from dataparsers.inspection.offsets import solve_offsets
@@ -36,7 +37,8 @@ class Findings:
     """What the checks could not vouch for, such as "the sync"."""
 
     def __add__(self, other: Findings) -> Findings:
-        return Findings(self.checked + other.checked, self.problems + other.problems, self.unchecked + other.unchecked)
+        problems = [*dict.fromkeys(self.problems + other.problems)]
+        return Findings(self.checked + other.checked, problems, self.unchecked + other.unchecked)
 
     def lines(self) -> list[str]:
         problems = [f"{'Error' if problem.fatal else 'Warning'}: {problem.message}" for problem in self.problems]
@@ -47,7 +49,12 @@ def examine(capture: Capture, sync_frames: int | None = None) -> Findings:
     poses = examine_poses(capture, 0)
     if any(problem.fatal for problem in poses.problems):
         return poses
-    return poses + examine_sync(capture, range(1), sync_frames)
+    return poses + examine_pictures(capture) + examine_sync(capture, range(1), sync_frames)
+
+
+def examine_pictures(capture: Capture) -> Findings:
+    faults = find_faults(capture)
+    return Findings(faults.checked, [*map(Problem, faults.found)], ["some pictures"] * (not faults.complete))
 
 
 def _first_views(capture: Capture, count: int) -> list[View]:

@@ -46,14 +46,19 @@ def _decoder(stream: av.VideoStream) -> av.VideoCodecContext:
 
 
 def _decoded(decoder: av.VideoCodecContext, packets: Iterator[av.Packet]) -> Iterator[Decoded]:
-    spoilt = False
+    """Frames come out some packets late, so damage counts only once they have passed the keyframe that it follows."""
+    spoilt, group, damaged = False, 0, list[int]()
     for packet in packets:
+        group = packet.pts or 0 if packet.is_keyframe else group
         try:
             frames = decoder.decode(packet)
         except av.InvalidDataError:
-            frames, spoilt = [], True
+            frames = []
+            damaged.append(group)
         for frame in frames:
-            spoilt = frame.is_corrupt or (spoilt and not frame.key_frame)
+            ahead = [start for start in damaged if frame.pts is not None and start >= frame.pts]
+            spoilt = frame.is_corrupt or ((spoilt or ahead != damaged) and not frame.key_frame)
+            damaged = ahead
             yield Decoded(frame, spoilt)
 
 

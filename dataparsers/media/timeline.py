@@ -25,8 +25,11 @@ class Timeline:
 
 
 def is_counted(container: av.container.InputContainer) -> bool:
-    """AVI stores no presentation times, so its reordered pictures can only be counted from the start."""
-    return container.format.name == "avi" and bool(container.streams.video[0].cctx.has_b_frames)
+    """Say whether reordered pictures can only be counted from the start.
+
+    AVI stores no presentation times, and an MPEG program stream stores them for only some pictures.
+    """
+    return container.format.name in ("avi", "mpeg") and bool(container.streams.video[0].cctx.has_b_frames)
 
 
 def timestamps(container: av.container.InputContainer, start: int | None = None) -> Iterator[int]:
@@ -104,4 +107,7 @@ def usual_rate(stamps: Int[np.ndarray, "frames"], tick: float, stated: list[floa
         frames = (stamps - stamps[0]) * tick * rate
         return bool(np.abs(frames - frames.round()).max() <= tick * rate)
 
-    return next(filter(on_the_beat, near), near[0] if near else measured)
+    def intervals_explained(rate: float) -> int:
+        return int(np.sum(np.abs(intervals - 1 / (tick * rate)) <= 1))
+
+    return next(filter(on_the_beat, near), max(near, key=intervals_explained, default=measured))

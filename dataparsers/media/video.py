@@ -136,11 +136,11 @@ class Video:
                 raise ValueError(failure) from error
             time, picture = min(held, key=lambda timed: abs(timed[0] - position + TIE))
             between = abs(time - position) > 0.5 + TIE
-            if exact and (picture.spoilt or (between and held[-1][1].spoilt)):
-                raise AbsentPicture(f"{self.path}: {failure}", f"{self.path}: some frames are damaged")
             if exact and between and held[-1][0] - held[0][0] > DROPOUT:
                 lost = f"frames {round(held[0][0]) + 1} to {round(held[-1][0]) - 1}"
                 raise AbsentPicture(f"{self.path}: {lost} are missing or damaged")
+            if exact and (picture.spoilt or (between and held[-1][1].spoilt)):
+                raise AbsentPicture(f"{self.path}: {failure}", f"{self.path}: some frames are damaged")
             return self._turn.apply(frame_pixels(picture.frame, self._turn.size(size), exact))
 
     def _around(self, position: float) -> list[Timed]:

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -35,12 +36,22 @@ class Container:
         try:
             self._file = _open(source)
             try:
-                self._read_headers(length)
+                with self._reading():
+                    self._read_headers(length)
             except BaseException:
                 self._file.close()
                 raise
         except (av.FFmpegError, OSError, ValueError) as error:
             raise InputError(f"{source} cannot be opened: {getattr(error, 'strerror', None) or error}.") from None
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """Raise a remote file's failure, in place of whatever FFmpeg made of it."""
+        try:
+            yield
+        finally:
+            if hasattr(self._file, "check"):
+                self._file.check()
 
     def _read_headers(self, known: int | None) -> None:
         start, self.size = self._file.read(128), self._file.seek(0, io.SEEK_END)
@@ -85,16 +96,25 @@ class Container:
     def packets(self, rewind: bool = False) -> Iterator[tuple[int, av.Packet]]:
         """Yield each packet with its frame's number."""
         if rewind:
-            self._container.seek(0, stream=self._stream)
-        for packet in self._container.demux(self._stream):
+            self._seek(0)
+        packets = self._container.demux(self._stream)
+        while True:
+            with self._reading():
+                packet = next(packets, None)
+            if packet is None:
+                return
             if packet.size and (time := packet.dts if packet.pts is None else packet.pts) is not None:
                 yield round(time * self._tick), packet
+
+    def _seek(self, frame: int) -> None:
+        with self._reading():
+            self._container.seek(int((frame + 0.25) / self._tick), stream=self._stream)
 
     def pictures(self, start: int) -> Iterator[av.VideoFrame]:
         """Yield the pictures from the seek point `start` on. Raises ValueError or FFmpegError at a missing or damaged
         one.
         """
-        self._container.seek(int((start + 0.25) / self._tick), stream=self._stream)
+        self._seek(start)
         expected = start
         for index, packet in self.packets():
             if index < start == expected:

@@ -27,10 +27,15 @@ Version = tuple[int, str | None]
 
 
 class RemoteFile(io.RawIOBase):
-    """Any failure is an `OSError`. So is a change of the file, unless it has only grown, as during a fit."""
+    """Any failure is an `OSError`. So is a change of the file, unless it has only grown, as during a fit.
+
+    FFmpeg reads on after a failure, and PyAV would print a traceback for each. So the file seems to end there, and
+    `check` raises the failure.
+    """
 
     def __init__(self, url: str) -> None:
         self._url, self._session, self._position = url, requests.Session(), 0
+        self._failure: OSError | None = None
         for scheme in ("http://", "https://"):
             self._session.mount(scheme, HTTPAdapter(max_retries=RETRY))
         self._size = self._fetch(0, 1)[1][0]
@@ -74,16 +79,30 @@ class RemoteFile(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         count = min(len(buffer), self._size - self._position)
-        if count <= 0:
+        if count <= 0 or self._failure:
             return 0
-        data, version = self._fetch(self._position, self._position + count)
+        try:
+            data = self._unchanged(self._position, self._position + count)
+        except OSError as error:
+            self._failure = error
+            return 0
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+    def _unchanged(self, start: int, stop: int) -> bytes:
+        data, version = self._fetch(start, stop)
         if version != self._version:
             if version[0] <= self._version[0] or self._fetch_tail()[0] != self._tail:
                 raise OSError(CHANGED)
             self._version = version
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)
+        return data
+
+    def check(self) -> None:
+        """Raise the failure since the last check, if there was one. Reading may then be tried again."""
+        failure, self._failure = self._failure, None
+        if failure:
+            raise failure
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         self._position = offset + (0, self._position, self._size)[whence]

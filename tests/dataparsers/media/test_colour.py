@@ -64,24 +64,37 @@ def test_an_untagged_matrix_follows_from_the_size(tmp_path, size, matrix):
     assert error(open_media(encode(tmp_path / "a.mp4", [flat], options)).read(0), flat) < 1.5
 
 
+def hdr_signal(colours, transfer):
+    """Encode SDR colours as ITU-R BT.2100 defines it, with white at 203 cd/m² on a display of 1,000."""
+    to_bt2020 = np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]])
+    light = 203 * (colours / 255) ** 2.4 @ to_bt2020.T
+    if transfer == "smpte2084":
+        power = (light / 10_000) ** 0.1593
+        return ((0.8359 + 18.8516 * power) / (1 + 18.6875 * power)) ** 78.8438
+    scene = light / 1000 * (light @ [0.2627, 0.6780, 0.0593] / 1000)[..., None] ** (1 / 1.2 - 1)
+    return np.where(scene < 1 / 12, np.sqrt(3 * scene), 0.17883 * np.log((12 * scene - 0.28467).clip(1e-9)) + 0.55991)
+
+
 @pytest.mark.parametrize("transfer", ["arib-std-b67", "smpte2084"])
 def test_hdr_is_tone_mapped(tmp_path, transfer):
-    """The reference is the usual zimg and Hable chain. Tone curves differ: brightness may by a sixth, hue may not."""
-    colours = np.array([[200, 60, 40], [60, 160, 70], [50, 70, 190], [220, 170, 140], [118] * 3, [255] * 3], np.uint8)
-    chart = np.concatenate([colours, colours // 2])[None].repeat(16, 0).repeat(16, 1)
-    hdr = f"zscale=tin=bt709:pin=bt709:min=gbr:rin=pc:t={transfer}:p=bt2020:m=bt2020nc:r=tv:npl=203"
+    """Hues must come back. Greys are compared with the usual zimg and Hable chain, whose curve differs a little."""
+    colours = np.array([[200, 60, 40], [60, 160, 70], [50, 70, 190], [220, 170, 140], [118] * 3, [255] * 3])
+    colours = np.concatenate([colours, colours // 2])
+    chart = (255 * hdr_signal(colours, transfer)).round().astype(np.uint8)[None].repeat(16, 0).repeat(16, 1)
     tags = f"-color_trc {transfer} -color_primaries bt2020 -colorspace bt2020nc"
     display = "-x264-params mastering-display=G(8500,39850)B(6550,2300)R(35400,14600)WP(15635,16450)L(10000000,1)"
-    path = encode(tmp_path / "a.mp4", [chart], f"-vf format=gbrp,{hdr},format=yuv420p10le -qp 0 {tags} {display}")
+    options = f"-vf scale=out_color_matrix=bt2020,format=yuv420p10le -qp 0 {tags} {display}"
+    path = encode(tmp_path / "a.mp4", [chart], options)
     hable = "zscale=t=linear,format=gbrpf32le,zscale=p=bt709,tonemap=hable:desat=0,zscale=t=bt709:m=bt709"
-    expected, washed_out = (played(path, chart.shape[1::-1], chain)[0, 8, 8::16] for chain in (hable, "null"))
+    mapped, washed_out = (played(path, chart.shape[1::-1], chain)[0, 8, 8::16] for chain in (hable, "null"))
     found = open_media(path).read(0)[8, 8::16]
 
     def chromaticity_error(pixels):
-        return error(*(255.0 * part / part.sum(1, keepdims=True) for part in (pixels, expected)))
+        return error(*(255.0 * part / part.sum(1, keepdims=True) for part in (pixels, colours)))
 
     assert chromaticity_error(found) < 0.6 * chromaticity_error(washed_out)
-    np.testing.assert_allclose(found.max(1), expected.max(1), rtol=1 / 6)
+    greys = np.ptp(colours, 1) == 0
+    np.testing.assert_allclose(found[greys], mapped[greys], rtol=1 / 6)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +142,8 @@ def test_nothing_is_left_of_what_lies_under_transparency(tmp_path, name):
         rgba * (SUBJECT[..., None] / 255), view.photo().alpha.shape[::-1], interpolation=cv2.INTER_AREA
     )
     assert error(view.photo().alpha, expected[..., 3]) < 0.2 and not view.photo().pixels[expected[..., 3] == 0].any()
-    assert error(view.photo().pixels, expected[..., :3]) < 1 and error(view.preview(0), expected[..., :3]) < 1
+    bound = 2 if name == "a.webm" else 1  # Its chroma has half the resolution, so the encoder mixes both at the edge.
+    assert max(error(pixels, expected[..., :3]) for pixels in (view.photo().pixels, view.preview(0))) < bound
 
 
 @pytest.mark.parametrize("name", ["a.png", "deep.png", "a.tif", "deep.tif", "a.webp", "a.webm"])

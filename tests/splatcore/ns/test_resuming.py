@@ -63,7 +63,12 @@ def assert_same(run, expected):
 def at_steps(monkeypatch, steps, action):
     """Counts the losses computed from now on, across runs."""
     loss, count = Target.loss, iter(range(10**9))
-    monkeypatch.setattr(Target, "loss", lambda *call: action(loss(*call)) if next(count) in steps else loss(*call))
+
+    def counted(*call, **options):
+        value = loss(*call, **options)
+        return action(value) if next(count) in steps else value
+
+    monkeypatch.setattr(Target, "loss", counted)
 
 
 @both_methods
