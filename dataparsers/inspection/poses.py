@@ -7,10 +7,11 @@ or most pairs fail.
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
-from jaxtyping import Int
+from numpy.linalg import norm
 from scipy.spatial.transform import Rotation
 
 from dataparsers.agreement.epipolar import Pose, verdicts
@@ -76,18 +77,31 @@ def check_poses(views: Sequence[View], pairs: Sequence[Pair], *, opengl: bool) -
     elif strays:
         named = listing([names[view] for view in strays])
         problems.append(Problem(f"the pose of {named} disagrees with the pictures; was the camera moved?"))
-    return problems + check_focal_lengths(views, found)
+    return problems + check_focal_lengths(views, pairs, poses)
 
 
-def check_focal_lengths(views: Sequence[View], found: Int[np.ndarray, "pairs"]) -> list[Problem]:
-    """Stop at a lens that is wider than lenses are made, unless the pictures confirm it."""
+def check_focal_lengths(views: Sequence[View], pairs: Sequence[Pair], poses: Sequence[Pose]) -> list[Problem]:
+    """Stop at a lens that is wider than lenses are made, unless the pictures confirm it.
+
+    Where the cameras aim at one point, matches agree with any focal length. So it must also beat an ordinary one.
+    """
     lenses = {view.name: view.camera.lens for view in views if not view.camera.lens.panoramic and not view.distortion}
     wide = [name for name, lens in lenses.items() if lens.fx < WIDEST_MADE * lens.width]
-    if not wide or np.sum(found > 0) > MOST * len(found):
+    if not wide:
+        return []
+    zooms = [lenses[view.name].width / lenses[view.name].fx if view.name in wide else 1 for view in views]
+    stated, ordinary = (verdicts(each, poses) for each in (pairs, [zoomed(pair, zooms) for pair in pairs]))
+    if np.sum(stated > 0) > MOST * len(pairs) and stated.sum() > ordinary.sum():
         return []
     angle = math.degrees(2 * math.atan(lenses[wide[0]].width / 2 / lenses[wide[0]].fx))
     message = f"the focal length of {listing(wide)} gives a view of {angle:.0f}°, which the pictures do not confirm"
     return [Problem(f"{message}; {FOCAL_ADVICE}", fatal=True)]
+
+
+def zoomed(pair: Pair, zooms: Sequence[float]) -> Pair:
+    """Return the pair as it would be if each view's focal length were so many times as long."""
+    first, second = (rays * (1, 1, zooms[view]) for rays, view in zip(pair.rays, pair.views, strict=True))
+    return replace(pair, rays=(first / norm(first, axis=1)[:, None], second / norm(second, axis=1)[:, None]))
 
 
 def tally(pairs: Sequence[Pair], chosen: np.ndarray) -> Counter[int]:

@@ -9,6 +9,7 @@ from unittest import mock
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.spatial.transform import Rotation
 
 from packuv_ns import cli as packuv
 from padgs_ns import cli as padgs
@@ -97,6 +98,41 @@ def with_swap(rig, tmp_path):
 def test_swapped_videos_are_named(rig, tmp_path, capsys):
     (problem,) = inspect(packuv, with_swap(rig, tmp_path), capsys, refused=True)["problems"]
     assert problem["message"].startswith("cam03 and cam08 are swapped")
+
+
+def test_poses_that_fail_in_most_pairs_are_refused(rig, tmp_path, capsys):
+    random = np.random.default_rng(0)
+
+    def knocked(pose):
+        pose[:3, :3] @= Rotation.from_rotvec(random.normal(0, 0.1, 3) * (random.random() < 0.6)).as_matrix()
+        return pose
+
+    (problem,) = inspect(packuv, with_poses(rig, tmp_path, knocked), capsys, refused=True)["problems"]
+    failing, pairs = map(int, re.search(r"in (\d+) of (\d+) pairs", problem["message"]).groups())
+    assert pairs / 2 < failing < pairs
+
+
+@pytest.mark.parametrize("focal", [0.84, 18, 35])
+def test_a_focal_length_that_is_not_in_pixels_is_refused(focal, rig, tmp_path, capsys):
+    copy = shutil.copytree(rig, tmp_path / "copy")
+    edit_json(copy / "transforms.json", lambda content: content.update(fl_x=focal, fl_y=focal))
+    with pytest.raises(SystemExit) as refusal:
+        command(packuv, "inspect", copy)
+    assert "it must be in pixels" in f"{refusal.value} {capsys.readouterr().out}"
+
+
+def test_what_could_not_be_checked_is_not_called_sound(tmp_path, capsys):
+    scene.write_llff(tmp_path)
+    command(packuv, "inspect", tmp_path)
+    text = capsys.readouterr().out
+    assert "Not checked: the poses of 3 of 3 views; the sync." in text and "No problems" not in text
+
+
+def test_a_black_camera_is_named(rig, tmp_path, capsys):
+    copy = shutil.copytree(rig, tmp_path / "copy")
+    save_video(copy / "videos/cam05.mp4", np.zeros((9, 108, 192, 3), np.uint8), rate=30)
+    (problem,) = inspect(packuv, copy, capsys)["problems"]
+    assert problem["message"].startswith("cam05: frames 0:9 are black") and not problem["fatal"]
 
 
 def test_a_late_camera_is_named_with_the_file_that_corrects_it(rig, tmp_path, capsys):

@@ -43,13 +43,19 @@ def test_a_rig_is_solved_from_its_silent_videos(tmp_path, capfd):
         assert np.argmin(differences) == 3 + SKIPPED.max()
 
 
-def test_a_still_scene_is_synchronized_by_its_sound(rig, tmp_path, capsys):
+def test_still_chapters_are_synchronized_by_their_sound_in_an_upright_world(rig, tmp_path, capsys):
     clatter = np.random.default_rng(0).normal(0, 0.1, 24000)
-    for view, skip in zip(read_capture(rig).views[::2], SKIPPED, strict=True):
-        save_video(tmp_path / f"raw/{view.name}.mp4", [view.photo().pixels] * 12, rate=30)
-        add_sound(tmp_path / f"raw/{view.name}.mp4", clatter[800 * skip :][:9600], 24000)
+    true = read_capture(rig).views[::2]
+    for view, skip in zip(true, SKIPPED, strict=True):
+        for chapter in (1, 2):
+            save_video(path := tmp_path / f"raw/{view.name}/GX0{chapter}0042.MP4", [view.photo().pixels] * 12, rate=30)
+            add_sound(path, clatter[800 * skip + 9600 * (chapter - 1) :][:9600], 24000)
     command(packuv, "prepare", tmp_path / "raw", tmp_path / "out")
     assert capsys.readouterr().out.count("from sound") == 7 and offset_errors(tmp_path / "out", SKIPPED).max() < 0.02
+    capture = read_capture(tmp_path / "out")
+    assert capture.frame_count == 24 - SKIPPED.max()
+    verticals = [[view.camera.rotation[:, 2] for view in views] for views in (capture.views, true)]
+    np.testing.assert_allclose(*verticals, atol=0.03)
 
 
 def test_sound_gives_delays_between_frames(tmp_path):

@@ -309,3 +309,15 @@ def test_scores_respect_the_mask_and_the_sphere():
     rows = structural_similarity(*padded, **options)[1][5:35, 5:-5].mean((1, 2))
     expected = np.average(rows, weights=np.sin((np.arange(5, 35) + 0.5) * math.pi / 60))
     assert scores(render, truth, mask, lens)["ws_ssim"] == pytest.approx(expected, abs=1e-4)
+
+
+def test_what_is_transparent_stays_empty(small):
+    def roofless(photo):
+        rays = photo.camera.lens.rays(photo.camera.lens.pixel_centres()).numpy() @ photo.camera.rotation
+        kept = rays[..., 2] < 0.7 * np.linalg.norm(rays, axis=2)
+        return replace(photo, pixels=photo.pixels * kept[..., None], alpha=255 * kept.astype(np.uint8))
+
+    train, test, points = small
+    fit = fitted([*map(roofless, train)], points, PanoramaPlan(100))
+    alpha = fit.scene.render(test[0].camera).alpha.numpy()
+    assert alpha[: len(alpha) // 8].mean() < 0.05 and alpha[len(alpha) // 2 :].mean() > 0.95
