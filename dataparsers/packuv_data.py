@@ -20,7 +20,7 @@ class PackUVDataParserConfig(CaptureParserConfig):
 
     _target: type = field(default_factory=lambda: PackUVDataParser)
     frames: str = ":"
-    """The frames to fit, as A:B. They count from 0, B is left out, and either end may be omitted."""
+    """The frames to fit, as A:B or A:B:STEP. They count from 0, B is left out, and any part may be omitted."""
 
 
 class PackUVDataParser(CaptureParser):

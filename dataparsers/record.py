@@ -88,8 +88,11 @@ class CameraRecord:
         return CameraRecord(views, range(*state["frames"]), origin, state.get("reading", 1))
 
     def save(self, path: Path) -> None:
-        state = {"views": [view.state() for view in self.recorded], "frames": [self.frames[0], self.frames.stop]}
-        save_state(path, state | {"origin": tuple(map(float, self.origin)), "reading": self.reading})
+        state = {
+            "views": [view.state() for view in self.recorded],
+        }
+        frames = [self.frames.start, self.frames.stop, self.frames.step]
+        save_state(path, state | {"frames": frames, "origin": tuple(map(float, self.origin)), "reading": self.reading})
 
     def views(self, split: str) -> list[RecordedView]:
         return [view for view in self.recorded if view.split == split]

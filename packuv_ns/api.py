@@ -22,6 +22,7 @@ from splatcore.cameras.photo import Points as Points
 from splatcore.errors import InputError as InputError
 from splatcore.io.run_folder import CONFIG, run_folder
 from splatcore.io.splat_files import write_splats as write_splats
+from splatcore.process.frame_range import spelled
 from splatcore.render.gaussians import Gaussians as Gaussians
 from splatcore.render.picture import Picture as Picture
 from splatcore.train.fit import Progress as Progress
@@ -71,9 +72,9 @@ def fit(
     check_options(options, Options)
     settings: dict[str, Any] = dict(options)
     if isinstance(frames := options.get("frames"), range):
-        if frames.step != 1 or frames.start < 0 or not frames:
-            raise InputError(f"frames must be consecutive frames from 0 up, not {frames}.")
-        settings["frames"] = f"{frames.start}:{frames.stop}"
+        if frames.step < 1 or frames.start < 0 or not frames:
+            raise InputError(f"frames must be rising frames from 0 up, not {frames}.")
+        settings["frames"] = spelled(frames)
     if "raft_weights" in options:
         settings["raft_weights"] = Path(options["raft_weights"])
     flow = checked(settings.pop("flow")) if callable(settings.get("flow")) else None

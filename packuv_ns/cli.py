@@ -11,6 +11,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "transcode": ("packuv_ns.commands.transcode:transcode", "Write a scene.mkv with another codec, or smaller."),
     "export": ("packuv_ns.commands.export:export", "Write frames as PLY, compressed PLY, SPZ or atlas PNG files."),
     "import": ("packuv_ns.commands.pack:pack", "Pack a sequence of PLY files into a scene.mkv."),
+    "tracks": ("packuv_ns.commands.tracks:tracks", "Write the paths of the scene's points as a NumPy archive."),
     "retime": ("packuv_ns.commands.retime:retime", "Play the clip along a camera path, or hold one frame."),
     "relink": ("splatcore.ns.relink:relink", "Make a moved or copied run work again."),
 }

@@ -59,19 +59,17 @@ class PackUVModel(SplatModel):
         if self.live is not None:
             return self.live.gaussians()
         frame, frames = self._frame_of(camera), self._frames
-        if frame not in frames:
-            raise InputError(f"{self._file.path} has no frame {frame}: it holds {frames[0]} to {frames[-1]}.")
-        self.frame = frame
-        return self.source.shown(frame).gaussians
+        if not frames[0] <= frame <= frames[-1]:
+            raise InputError(f"{self._file.path} has no frame {frame:.10g}: it holds {frames[0]} to {frames[-1]}.")
+        self.frame = round(frame)
+        return self.source.at(frame)
 
-    def _frame_of(self, camera: Cameras | None) -> int:
+    def _frame_of(self, camera: Cameras | None) -> float:
         """A dataset's camera names its frame, and others may have a time."""
         if camera is not None and camera.times is not None:
             named = (camera.metadata or {}).get("frame")
             return frame_at(camera.times.item(), self._frames) if named is None else int(named.item())
         if not self._announced and (camera is not None or Command.EXPORT_SPLAT.running()):
-            first, last, self._announced = self._frames[0], self._frames[-1], True
-            print(
-                f"No time is given, so this is frame {self._chosen}. {FRAME_VARIABLE} chooses from {first} to {last}."
-            )
+            self._announced, choice = True, f"{FRAME_VARIABLE} chooses from {self._frames[0]} to {self._frames[-1]}"
+            print(f"No time is given, so this is frame {self._chosen:.10g}. {choice}.")
         return self._chosen

@@ -14,7 +14,7 @@ from splatcore.io.export_world import World
 from splatcore.io.origin import ORIGIN, origin_note, origin_text
 from splatcore.io.output import refuse_existing, staged
 from splatcore.io.splat_files import SUFFIXES, encode_splats
-from splatcore.process.frame_range import select_frames
+from splatcore.process.frame_range import select_frames, spelled
 
 DIGITS = 5
 
@@ -33,7 +33,7 @@ def export(
         file: A path or an HTTP URL.
         out: A folder.
         format: png gives each frame's atlas as it is stored, with its planes tiled, and the header as atlas.json.
-        frames: A:B, counted from the start of the file. B is left out.
+        frames: A:B or A:B:STEP, counted from the start of the file. B is left out.
         world: upright turns and centres the scene for splat viewers. capture keeps the capture's own world.
     """
     with SceneFile(file) as scene:
@@ -48,7 +48,9 @@ def export(
         level_by_run(scene)
         upright = upright_of(scene) if world == "upright" and format != "png" else None
         for index, name in track(names.items(), "Exporting", transient=True):
-            with staged(out, f"export the rest, with --frames {index}:{chosen.stop}.") as staging:
+            with staged(
+                out, f"export the rest, with --frames {spelled(range(index, chosen.stop, chosen.step))}."
+            ) as staging:
                 for other, text in beside.items():
                     (staging / other).write_text(text, "utf-8")
                 if format == "png":

@@ -14,7 +14,7 @@ from tyro.conf import FlagConversionOff, OmitArgPrefixes, Suppress
 from dataparsers.capture import HoldOut
 from dataparsers.record import CameraRecord
 from packuv_ns.config import packuv
-from packuv_ns.core.fit.report import report_of
+from packuv_ns.core.fit.report import poor_frames, report_of
 from packuv_ns.core.parallel.cluster import Workers, connected
 from packuv_ns.core.parallel.leftovers import check_leftovers, is_complete
 from packuv_ns.core.parallel.segments import Job
@@ -26,7 +26,7 @@ from splatcore.io.output import writing
 from splatcore.io.run_folder import RECORD, write_checkpoint
 from splatcore.io.storage import owning, write_report, write_whole
 from splatcore.kernels.choice import Rasterizer
-from splatcore.process.frame_range import select_frames
+from splatcore.process.frame_range import select_frames, spelled
 from splatcore.process.signals import exit_stopped, on_stop
 from splatcore.train.options import Effort
 
@@ -62,7 +62,7 @@ def fit(
         threads: Cores for each worker.
         ray: The address of your Ray cluster. Without it, a private one is started on this machine.
         effort: draft on CPUs and standard on GPUs, unless given.
-        frames: A:B. They count from 0, B is left out, and either end may be omitted.
+        frames: A:B or A:B:STEP. They count from 0, B is left out, and any part may be omitted.
         downscale_factor: Divide the width and height of every picture by this.
         layout: The layout to read, where the folder holds several.
         hold_out: Views to keep out of training: the capture's own list, with auto a default if it has none, or none.
@@ -98,9 +98,11 @@ def fit(
         held.enter_context(owning(folder))
         saved = _saved_settings(folder)
         if saved:  # Whatever does not fit the folder is refused before Ray starts.
-            config.effort = effort or saved["effort"]
+            config.effort, config.frame_steps = effort or saved["effort"], options.frame_steps or saved["frame_steps"]
             if (job := _job(config)).clip.reread:
-                saved["frames"] = _span(select_frames(saved["frames"], datamanager.parser().capture.frame_count, data))
+                saved["frames"] = spelled(
+                    select_frames(saved["frames"], datamanager.parser().capture.frame_count, data)
+                )
             _require_same(saved, _settings(config), out)
             check_leftovers(job)
             if is_complete(job, config.pipeline.model.scene_path) and (folder / "report.json").exists():
@@ -136,17 +138,13 @@ def _take_up(config: PackUVTrainerConfig) -> None:
             parser.frames = f"{start}:{record.frames.stop}"
 
 
-def _span(frames: range) -> str:
-    return f"{frames.start}:{frames.stop}"
-
-
 def _settings(config: PackUVTrainerConfig) -> dict[str, Any]:
     frames, plan = config.clip().frames, asdict(config.plan())
     coefficients = plan.pop("weights") | plan.pop("lr_scales")
     return {
         "effort": config.effort,
         "codec": config.codec,
-        "frames": _span(frames),
+        "frames": spelled(frames),
         **plan,
         **coefficients,
     }
@@ -183,6 +181,8 @@ def _fit(job: Job, team: Workers, path: Path) -> None:
 
     try:
         fit.run(team, joined)
+        if fit.recorder is not None and (warning := poor_frames(fit.recorder.reports)):
+            print(warning)
     finally:
         if fit.recorder is not None:
             report = report_of(job.plan, Packing.of(fit.recorder.writer.header).grid.pyramid, fit.recorder.reports)

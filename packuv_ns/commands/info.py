@@ -22,6 +22,7 @@ def info(file: str, /, json: bool = False) -> None:
             "frames": frames,
             "whole": container.whole,
             "first_frame": header.first_frame,
+            "frame_step": header.frame_step,
             "fps": header.fps,
             "seconds": round(frames / header.fps, 3),
             "bytes": container.size,

@@ -7,6 +7,7 @@ from rich.progress import track
 
 from packuv_ns.commands.levelling import level_by_run
 from packuv_ns.core.format.codecs import DEFAULT_CODEC, CodecName
+from packuv_ns.core.format.header import VERSION
 from packuv_ns.core.format.writer import SceneWriter, sidecar
 from packuv_ns.core.scene_file import SceneFile
 from packuv_ns.core.standing import keep_upright, upright_of
@@ -24,7 +25,7 @@ def transcode(file: str, out: Path, /, codec: CodecName = DEFAULT_CODEC, loss: f
         out: A new file.
         codec: All are lossless. plain is the paper's form: one whole FFV1 atlas a frame.
         loss: 0 keeps every bit. 1 about halves the size at little cost; more is smaller and coarser.
-        frames: A:B, counted from the start of the file. B is left out.
+        frames: A:B or A:B:STEP, counted from the start of the file. B is left out.
     """
     if not 0 <= loss <= MAX_LOSS:
         raise InputError(f"--loss must be from 0 to {MAX_LOSS}, not {loss}.")
@@ -33,11 +34,12 @@ def transcode(file: str, out: Path, /, codec: CodecName = DEFAULT_CODEC, loss: f
         level_by_run(scene)
         chosen, old = select_frames(frames, len(scene), file), scene.header
         capacity = old.capacity or max(len(scene.texels(index)) for index in chosen)
-        first = old.first_frame + chosen.start
-        header = msgspec.structs.replace(old, capacity=capacity, first_frame=first, loss=max(loss, old.loss))
+        part = scene[chosen.start : chosen.stop : chosen.step]
+        timing = {"first_frame": part.first_frame, "frame_step": part.frame_step, "fps": part.fps}
+        header = msgspec.structs.replace(old, version=VERSION, capacity=capacity, loss=max(loss, old.loss), **timing)
         if chosen.start:
             keep_upright(header, upright_of(scene))
-        texels = map(scene.texels, track(chosen, "Transcoding", transient=True))
+        texels = map(part.texels, track(range(len(part)), "Transcoding", transient=True))
         with SceneWriter(staging / out.name, header, codec) as writer:
             for frame in coarsened(texels, scene.packing, loss) if loss else texels:
                 writer.append(frame)

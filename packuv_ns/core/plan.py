@@ -30,6 +30,10 @@ class VideoPlan:
     seed: int = 0
     grid_side: int | None = None
     """M and N. Without it, the grid is sized from the scene."""
+    coarseness: float = 1
+    """Multiplies the steps by which Gaussians change from frame to frame. At 0, they change by single codes."""
+    nodes: bool = True
+    """Whether nodes carry the dynamic Gaussians."""
     keyframes: bool = True
     labels: Labels = "visibility"
     uv_fitting: bool = True
@@ -45,7 +49,7 @@ class VideoPlan:
 
 
 PLANS: dict[Effort, VideoPlan] = {
-    "draft": VideoPlan(1_500, 120),
-    "standard": VideoPlan(4_000, 300),
-    "paper": VideoPlan(30_000, 2_000, grid_side=1024),
+    "draft": VideoPlan(1_500, 72),
+    "standard": VideoPlan(4_000, 200, coarseness=0.7),
+    "paper": VideoPlan(30_000, 2_000, grid_side=1024, coarseness=0, nodes=False),
 }

@@ -3,6 +3,7 @@
 import copy
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Self, overload
 
@@ -11,12 +12,16 @@ import torch
 from packuv_ns.core.format.container import Container
 from packuv_ns.core.format.reader import Reader
 from packuv_ns.core.format.texels import WIDE, Atlas, Texels
+from packuv_ns.core.time.passage import Passage
+from packuv_ns.core.time.tracks import Tracks, find_tracks
 from packuv_ns.core.uv.atlas import Packing
 from splatcore.cameras.camera import Camera
 from splatcore.kernels.backend import Colour
 from splatcore.render.gaussians import Gaussians
 from splatcore.render.picture import Picture
 from splatcore.render.rasterizer import BLACK, render
+
+TRACKED_POINTS = 10_000
 
 
 class SceneFile:
@@ -31,6 +36,9 @@ class SceneFile:
         self._reader, self._frames = Reader(container), range(container.length)
         self.header, self.whole = container.header, container.whole
         self.fps, self.first_frame, self.near = self.header.fps, self.header.first_frame, self.header.near
+        self.frame_step = self.header.frame_step
+        """Frame i is the capture's frame `first_frame + i · frame_step`."""
+        self._passage: tuple[int, Passage] | None = None
         self.origin = tuple(self.header.capture_origin or (0.0, 0.0, 0.0))
         """Add it to a position, in double precision, for a georeferenced capture's own coordinates."""
         self.packing = Packing.of(self.header)
@@ -51,7 +59,8 @@ class SceneFile:
             return self.packing.unpack(self.texels(index), self.device)
         part = copy.copy(self)
         part._frames = self._frames[index]
-        part.first_frame = self.header.first_frame + part._frames.start
+        part.first_frame = self.header.first_frame + self.header.frame_step * part._frames.start
+        part.frame_step = self.header.frame_step * part._frames.step
         part.fps = self.header.fps / abs(part._frames.step)
         return part
 
@@ -62,14 +71,36 @@ class SceneFile:
         """Return the file's first frame, even from a slice that leaves it out."""
         return self.packing.unpack(self._reader.texels(0), self.device)
 
-    def render(self, camera: Camera, frame: int | Gaussians = 0, background: Colour = BLACK) -> Picture:
-        """Draw the frame with this index, or Gaussians that were made from one, with the scene's near plane."""
-        return render(frame if isinstance(frame, Gaussians) else self[frame], camera, self.near, background)
+    def at(self, time: float) -> Gaussians:
+        """Return the Gaussians at any time from 0 to the last index, such as halfway from frame 2 to 3 at 2.5."""
+        if not 0 <= time <= len(self) - 1:
+            raise IndexError(f"{self.path} has no time {time}: it runs from 0 to {len(self) - 1}")
+        index, share = divmod(self._frames.start + time * self._frames.step, 1)
+        index, passage = int(index), self._passage
+        if not share:
+            return self.packing.unpack(self._reader.texels(index), self.device)
+        if passage is None or passage[0] != index:
+            ends = [self._reader.texels(each) for each in (index, index + 1)]
+            self._passage = passage = index, Passage(self.packing, ends[0], ends[1], self.device)
+        return passage[1].at(share)
+
+    def tracks(self, points: int = TRACKED_POINTS) -> Tracks:
+        """Return the paths of up to so many points, those that move first."""
+        low, high = sorted((self._frames[0], self._frames[-1]))
+        found = find_tracks(self.packing, self._reader.texels, range(low, high + 1), points)
+        return Tracks(found.positions[:: self._frames.step], found.visible[:: self._frames.step])
+
+    def render(self, camera: Camera, frame: float | Gaussians = 0, background: Colour = BLACK) -> Picture:
+        """Draw the frame with this index, a time between two, or Gaussians, with the scene's near plane."""
+        if not isinstance(frame, Gaussians):
+            frame = self.at(frame) if frame % 1 else self[int(frame)]
+        return render(frame, camera, self.near, background)
 
     def texels(self, index: int) -> Texels:
         if not -len(self) <= index < len(self):
             raise IndexError(f"{self.path} has no frame {index}: it has {len(self)}")
-        return self._reader.texels(self._frames[index])
+        texels = self._reader.texels(self._frames[index])
+        return texels if self._frames.step == 1 else replace(texels, sources=None)
 
     def atlas(self, index: int) -> Atlas:
         return self.texels(index).atlas(*self.header.shape[1:])

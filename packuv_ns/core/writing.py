@@ -31,7 +31,7 @@ def write_scene(
     header = packing.header(stats.capacity, fps, 0, stats.near)
     keep_upright(header, AS_IMPORTED if like is None else upright_of(like))
     if like is not None:
-        header.capture_origin = like.header.capture_origin
+        header.capture_origin, header.frame_step = like.header.capture_origin, max(1, like.frame_step)
         header.first_frame, header.near, header.viewpoint = like.first_frame, like.near, like.header.viewpoint
     with staged(file.parent) as staging, SceneWriter(staging / file.name, header, codec) as writer:
         for texels in packed(frames(), packing, lost):

@@ -6,7 +6,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +20,8 @@ from packuv_ns.core.format.container import Container
 from packuv_ns.core.format.reader import Reader
 from packuv_ns.core.format.texels import Texels
 from packuv_ns.core.scene_file import SceneFile
+from packuv_ns.core.time.passage import Passage
+from packuv_ns.core.time.tracks import Tracks, find_tracks
 from packuv_ns.core.uv.atlas import Packing
 from packuv_ns.core.uv.max_k import NO_SLOT
 from splatcore.errors import InputError
@@ -27,6 +29,8 @@ from splatcore.render.gaussians import Gaussians
 
 if TYPE_CHECKING:
     from packuv_ns.core.fit.sequence import SequenceFit
+
+TRAILS, TRAIL_FRAMES = 300, 12
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class ShownFrame:
     texels: Texels
     device: torch.device | str
     dynamic: Callable[[], Bool[np.ndarray, "n"]]
+    trails: Callable[[], Tracks | None] = lambda: None
+    """The paths that led up to it."""
 
     @cached_property
     def gaussians(self) -> Gaussians:
@@ -53,6 +59,7 @@ class FrameSource(ABC):
         self.packing, self.fps, self.frames, self.device = packing, fps, frames, device
         self._lock = threading.RLock()
         self._recent: dict[int, ShownFrame] = {}
+        self._passage: tuple[int, Passage] | None = None
 
     @property
     def ready(self) -> range:
@@ -66,23 +73,44 @@ class FrameSource(ABC):
         with self._lock:
             if frame not in self._recent:
                 texels = self._texels(frame)
-                found = ShownFrame(self.packing, texels, self.device, lambda: self._changed(frame, texels))
+                changed, trails = partial(self._changed, frame, texels), cache(partial(self._trails, frame))
+                found = ShownFrame(self.packing, texels, self.device, changed, trails)
                 self._recent = dict([*self._recent.items(), (frame, found)][-3:])
             return self._recent[frame]
+
+    def before(self, time: float) -> int:
+        """Return the last frame at or before a time, which is a frame's number or lies between two."""
+        return self.frames[int((time - self.frames[0]) // self.frames.step)]
+
+    def at(self, time: float) -> Gaussians:
+        frame = self.before(time)
+        if frame == time:
+            return self.shown(frame).gaussians
+        with self._lock:
+            if self._passage is None or self._passage[0] != frame:
+                ends = [self.shown(each).texels for each in (frame, frame + self.frames.step)]
+                self._passage = frame, Passage(self.packing, ends[0], ends[1], self.device)
+            return self._passage[1].at((time - frame) / self.frames.step)
+
+    def _trails(self, frame: int) -> Tracks:
+        frames = self.frames[: self.frames.index(frame) + 1][-TRAIL_FRAMES:]
+        with self._lock:
+            return find_tracks(self.packing, cache(self._texels), frames, TRAILS)
 
     def _changed(self, frame: int, texels: Texels) -> Bool[np.ndarray, "n"]:
         """A file holds no labels, but only a dynamic Gaussian changes its bytes."""
         changed = np.full(len(texels), frame > self.frames[0])
         if frame > self.frames[0]:
-            before = self.shown(frame - 1).texels
-            mine, theirs = texels.shared(before)
-            changed[mine] = (texels.codes[mine] != before.codes[theirs]).any(1)
+            before = self.shown(frame - self.frames.step).texels
+            mine, theirs = texels.continued(before)
+            changed[mine] = (self.packing.codes(texels)[mine] != self.packing.codes(before)[theirs]).any(1)
         return changed
 
 
 class FileFrames(FrameSource):
     def __init__(self, file: SceneFile) -> None:
-        super().__init__(file.packing, file.fps, range(file.first_frame, file.first_frame + len(file)), file.device)
+        frames = range(file.first_frame, file.first_frame + file.frame_step * len(file), file.frame_step)
+        super().__init__(file.packing, file.fps * file.frame_step, frames, file.device)
         self._file = file
 
     @cached_property
@@ -94,7 +122,7 @@ class FileFrames(FrameSource):
             return []
 
     def _texels(self, frame: int) -> Texels:
-        return self._file.texels(frame - self.frames[0])
+        return self._file.texels(self.frames.index(frame))
 
 
 class LiveFrames(FrameSource):
@@ -118,7 +146,7 @@ class LiveFrames(FrameSource):
         tracker = self._fit.tracker
         if tracker is not None and frame == tracker.last.index:  # It reaches the disk with the next.
             return tracker.last.texels
-        return self._reader.texels(frame - self.frames[0])
+        return self._reader.texels(self.frames.index(frame))
 
     def in_hand(self) -> ShownFrame:
         """The frame that is being fitted, with its true labels."""

@@ -58,16 +58,15 @@ class PackUVPanel(Panel):
             return self._shown()
 
     def outputs(self, camera: Cameras) -> Outputs:
-        shown: ShownFrame | None
+        time: float | None = None if self._playback.following else self._playback.time
         if self.viewer.render_tab_state.preview_render and (ready := self._source.ready):
-            shown = self._source.shown(min(frame_at(camera.times.item(), self._source.frames), ready[-1]))
-        else:
-            # The frame in hand is packed only for a tint. Without --uv-fitting it has no slots.
-            shown = None if self._playback.following else self._shown()
-        gaussians = self.model.live.gaussians() if shown is None else shown.gaussians
+            time = min(frame_at(camera.times.item(), self._source.frames), ready[-1])
+        # The frame in hand is packed only for a tint. Without --uv-fitting it has no slots.
+        gaussians = self.model.live.gaussians() if time is None else self._source.at(time)
 
         def tinted(name: str) -> Tensor:
-            return self.model.draw(TINTS[name](shown or self._shown()), camera)["rgb"]
+            shown = self._shown() if time is None else self._source.shown(self._source.before(time))
+            return self.model.draw(TINTS[name](shown), camera)["rgb"]
 
         return self.with_extras(
             self.model.draw(gaussians, camera), {name: partial(tinted, name) for name in TINTS}, "rgb"
@@ -75,7 +74,7 @@ class PackUVPanel(Panel):
 
     def _motion(self, name: str, frame: int) -> Image | str:
         """Draw a camera's motion mask, which is found again from the frame and the one before."""
-        photos = self.photos(name, [max(frame - 1, self._source.frames[0]), frame], FLOW_PIXELS)
+        photos = self.photos(name, [max(frame - self._source.frames.step, self._source.frames[0]), frame], FLOW_PIXELS)
         if photos is None:
             return "The motion mask needs the capture."
         mask = MotionDetector(photos[0], dis_flow, torch.device("cpu")).advance(photos[1]).mask

@@ -1,4 +1,4 @@
-"""The atlas as a picture, and Gaussians coloured by their label or their layer."""
+"""The atlas as a picture, and Gaussians coloured by their label or their layer, or with their trails."""
 
 from collections.abc import Callable
 from itertools import product
@@ -9,6 +9,7 @@ import torch
 from jaxtyping import Float, Int
 
 from packuv_ns.core.format.texels import OPACITY, WIDE
+from packuv_ns.core.uv.low_precision import CORE
 from packuv_ns.core.uv.pyramid import Pyramid
 from packuv_ns.viewer.frame_source import ShownFrame
 from splatcore.cameras.photo import Image
@@ -24,6 +25,8 @@ ATTRIBUTES = {
 """The columns of a texel that are shown as red, green and blue."""
 MIN_WIDTH = 960  # pixels; a smaller atlas is enlarged, so that outlines hide little of it
 DYNAMIC = (1.0, 0.25, 0.1)
+TRAIL_COLOURS = ((0.1, 0.3, 1.0), (1.0, 0.9, 0.1))
+TRAIL_WIDTH, DOTS = 6e-4, 16  # scene distances; for each frame
 LAYER_COLOURS = np.array(sorted(product((0.15, 0.55, 1.0), repeat=3), key=lambda rgb: -np.ptp(rgb))[:12])
 
 
@@ -68,4 +71,26 @@ def _by_layer(shown: ShownFrame) -> Gaussians:
     return shown.gaussians.painted(shown.gaussians.rows.new_tensor(colours))
 
 
-TINTS: dict[str, Callable[[ShownFrame], Gaussians]] = {"dynamic": _by_label, "uv layer": _by_layer}
+def _with_trails(shown: ShownFrame) -> Gaussians:
+    """Dim the scene, and add a line of dots along each moving point's last frames, from blue to yellow."""
+    gaussians, tracks = shown.gaussians, shown.trails()
+    dimmed = gaussians.painted(0.6 * gaussians.colours)
+    if tracks is None or len(tracks.positions) < 2:
+        return dimmed
+    paths, radius = torch.from_numpy(tracks.positions), TRAIL_WIDTH * shown.packing.quantizer.core / CORE
+    paths = paths[:, torch.from_numpy(tracks.visible[-1]) & ((paths[-1] - paths[0]).norm(dim=1) > 4 * radius)]
+    times = torch.linspace(0, len(paths) - 1, DOTS * len(paths))
+    frames = times.long().clamp(max=len(paths) - 2)
+    dots = paths[frames].lerp(paths[frames + 1], (times - frames)[:, None, None])
+    oldest, newest = torch.tensor(TRAIL_COLOURS)
+    colours = oldest.lerp(newest, (times / times[-1])[:, None, None]).expand_as(dots)
+    dots, colours = dots.flatten(0, 1), colours.flatten(0, 1)
+    trails = Gaussians.spheres(dots, torch.full((len(dots),), radius), colours, 0.9, 0)
+    return Gaussians(torch.cat([dimmed.rows, trails.rows.to(dimmed.rows.device)]))
+
+
+TINTS: dict[str, Callable[[ShownFrame], Gaussians]] = {
+    "dynamic": _by_label,
+    "uv layer": _by_layer,
+    "trails": _with_trails,
+}

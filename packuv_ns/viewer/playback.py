@@ -14,6 +14,7 @@ from splatcore.viewer.board import Board
 
 SPEEDS = {"⅛×": 0.125, "¼×": 0.25, "½×": 0.5, "1×": 1.0, "2×": 2.0, "4×": 4.0}
 MAX_MARKS = 60
+SMOOTH = 20  # pictures a second. Slower frames than this get times between them.
 
 
 class Playback:
@@ -29,14 +30,16 @@ class Playback:
         self._follow = gui.add_checkbox("Follow the fit", source.live, visible=source.live, order=-4)
         hint = "Dots mark keyframes."
         self._slider = gui.add_slider(
-            "Frame", frames[0], max(frames[-1], frames[0] + 1), 1, frames[0], hint=hint, order=-3
+            "Frame", frames[0], max(frames[-1], frames[0] + frames.step), frames.step, frames[0], hint=hint, order=-3
         )
+        self._between = gui.add_slider("Between", 0.0, 0.95, 0.05, 0.0, hint="Of the way to the next.", order=-2.5)
         self._speed = gui.add_dropdown("Speed", tuple(SPEEDS), "1×", order=-2)
         self._play = gui.add_button("Play", icon=Icon.PLAYER_PLAY_FILLED, order=-1)
         self._pause = gui.add_button("Pause", icon=Icon.PLAYER_PAUSE_FILLED, visible=False, order=-1)
         self._play.on_click(lambda _: self.play())
         self._pause.on_click(lambda _: self.pause())
         self._slider.on_update(self._moved)
+        self._between.on_update(self._moved)
         self._follow.on_update(self._followed)
         board.watch(lambda: len(source.reports), self._mark)
         board.watch(lambda: self.following and self.frame, self._keep_up)
@@ -55,8 +58,14 @@ class Playback:
         """While following, the one that is being fitted."""
         ready = self._source.ready
         if self.following:
-            return ready.stop
-        return min(max(int(self._slider.value), ready[0]), ready[-1])
+            return self._source.frames[len(ready)]
+        return self._source.before(min(max(int(self._slider.value), ready[0]), ready[-1]))
+
+    @property
+    def time(self) -> float:
+        """The frame's number, and any part of the way to the next."""
+        frame, ready = self.frame, self._source.ready
+        return frame if self.following or frame == ready[-1] else frame + ready.step * self._between.value
 
     def play(self) -> None:
         self.pause()
@@ -70,15 +79,17 @@ class Playback:
         self._playing, self._play.visible, self._pause.visible = None, True, False
 
     def _run(self, stop: threading.Event) -> None:
-        source, last = self._source, time.perf_counter()
+        source, last, spare = self._source, time.perf_counter(), 0.0
         while self._server.get_clients():
-            period = 1 / (source.fps * SPEEDS[self._speed.value])
-            if stop.wait(max(last + period - time.perf_counter(), 0.01)) or not threading.main_thread().is_alive():
+            rate = source.fps * SPEEDS[self._speed.value] / source.frames.step
+            parts = 1 if rate > SMOOTH else math.ceil(SMOOTH / rate)  # of a frame
+            if stop.wait(max(1 / (rate * parts), 0.01)) or not threading.main_thread().is_alive():
                 return
-            passed = math.floor((time.perf_counter() - last) / period)
-            last += passed * period
+            passed, spare = divmod(spare + (-last + (last := time.perf_counter())) * rate * parts, 1)
             if ready := source.ready:
-                self._slider.value = ready[(self.frame - ready[0] + passed) % len(ready)]
+                place = ready.index(self.frame) * parts + round(self._between.value * parts) + int(passed)
+                index, part = divmod(place % (len(ready) * parts), parts)
+                self._slider.value, self._between.value = ready[index], part / parts
         self.pause()
 
     def _moved(self, event: GuiEvent[Any]) -> None:

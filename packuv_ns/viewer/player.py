@@ -71,8 +71,8 @@ class Player:
                 continue
             self._stale.clear()
             try:
-                shown = self._shown()
-                gaussians = shown.gaussians if self._output.value == COLOUR else TINTS[self._output.value](shown)
+                tint = TINTS.get(self._output.value)
+                gaussians = tint(self._shown()) if tint else self._source.at(self._playback.time)
             except InputError as error:  # The frames after the next seek point may be whole.
                 self._trouble.value, self._trouble.visible = str(error).replace(str(self._file.path), "the file"), True
                 continue

@@ -13,6 +13,7 @@ from torch.nn.functional import grid_sample
 from splatcore.cameras.camera import Camera
 from splatcore.cameras.photo import Photo
 from splatcore.kernels.backend import upload
+from splatcore.kernels.columns import Columns, map_rows
 
 CONTRAST_SIGMA = 2.0  # pixels
 NOISE = 0.005  # Contrast below this is not taken for texture.
@@ -60,12 +61,17 @@ def sample(
 
 def pixel_under(camera: Camera, points: Float[Tensor, "... 3"]) -> tuple[Int[Tensor, "..."], Bool[Tensor, "..."]]:
     """The flat index of the pixel on which each point falls, and whether there is one."""
-    (grid, inside), lens = _on_picture(camera, points), camera.lens
-    column, row = (
-        ((grid[..., axis] + 1) * (size / 2)).long().clamp_(0, size - 1)
-        for axis, size in enumerate((lens.width, lens.height))
-    )
-    return row * lens.width + column, inside
+    lens, (pixels, depth) = camera.lens, camera.project(points)
+    found = map_rows(_pixel_index, pixels.view(-1, 2), depth.view(-1, 1), uniforms=[lens.width, lens.height])
+    column, row, inside = (part.view(depth.shape) for part in found)
+    return torch.add(column.long(), row.long(), alpha=lens.width), inside > 0
+
+
+def _pixel_index(pixel: Columns, depth: Columns, size: Columns) -> list[Columns]:
+    (x, y), (width, height) = pixel, size
+    inside = (x >= 0) & (x <= width) & (y >= 0) & (y <= height) & (depth[0] > 0)
+    column, row = (torch.minimum(at.clamp(min=0), side - 1).floor() for at, side in zip(pixel, size, strict=True))
+    return [[column], [row], [torch.where(inside, 1.0, 0.0)]]
 
 
 def _on_picture(camera: Camera, points: Float[Tensor, "... 3"]) -> tuple[Float[Tensor, "... 2"], Bool[Tensor, "..."]]:

@@ -71,5 +71,5 @@ def tiles_near(mask: Bool[Tensor, "height width"], margin: int = 0) -> Bool[Tens
 
 def tile_pixels(region: Bool[Tensor, "down across"], lens: RayGrid, side: int = TILE) -> Bool[Tensor, "height width"]:
     """Enlarge a mask of tiles, or of squares of another `side`, to a mask of pixels."""
-    pixels = region[:, None, :, None].expand(-1, side, -1, side).flatten(2).flatten(0, 1)
-    return pixels[: lens.height, : lens.width]
+    lines = torch.stack([region] * side, 2).flatten(1)[:, : lens.width]
+    return lines[:, None].expand(-1, side, -1).flatten(0, 1)[: lens.height]

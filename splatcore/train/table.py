@@ -10,6 +10,7 @@ from torch import Tensor
 from splatcore.kernels.backend import plain, upload
 from splatcore.kernels.devices import backend_for
 
+Betas = tuple[float, float]
 BETAS, EPSILON = (0.9, 0.99), 1e-15
 _ADAM = ("adam_first", "adam_second", "adam_correction")
 
@@ -60,7 +61,7 @@ class RowTable:
         gradient: Float[Tensor, "n width"],
         rates: Float[Tensor, "width"],
         chosen: Bool[Tensor, "n"],
-        betas: tuple[float, float] = BETAS,
+        betas: Betas = BETAS,
     ) -> None:
         """Step the chosen rows, with a rate for each column. Other rows keep their values and their momentum.
 

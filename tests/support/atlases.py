@@ -1,8 +1,10 @@
 """Made-up packings and sequences of texels."""
 
 import numpy as np
+import torch
 
 from packuv_ns.core.fit.scene.uv_gaussians import UVGaussians
+from packuv_ns.core.format.header import VERSION
 from packuv_ns.core.format.texels import Texels
 from packuv_ns.core.format.writer import SceneWriter
 from packuv_ns.core.uv.atlas import Packing
@@ -51,10 +53,31 @@ def wandering(packing, frames, count, churn, seed=0):
     return found
 
 
-def write(path, packing, frames, codec="ffv1", fps=30.0):
+def travelling(packing, frames, count, seed=0):
+    """Texels of Gaussians that drift by whole steps, change slots, end and begin, each with its true source."""
+    torch.manual_seed(seed)
+    degree = packing.header(1, 1, 0, 1).sh_degree
+    cloud, found = slotted(packing, random_rows(count, seed, degree)), []
+    for frame in range(frames):
+        cloud.begin_frame()
+        cloud.round_changes(1)
+        cloud.table = cloud.table.select(torch.rand(len(cloud)) > 0.1)
+        cloud.table.values[::2, 3:] += 0.1 * torch.randn_like(cloud.table.values[::2, 3:])
+        cloud.move(0.1 * torch.randn(len(cloud), 3) * (torch.rand(len(cloud), 1) < 0.6))
+        cloud.add(random_rows(count, seed + frame + 1, degree)[len(cloud) :])
+        cloud.prune()
+        cloud.assign_slots(reassign=True)
+        cloud.end_changes()
+        found.append(packing.pack(cloud.table["codes"], cloud.table["slot"], cloud.table["source"] - 1))
+    return found
+
+
+def write(path, packing, frames, codec="ffv1", fps=30.0, version=VERSION):
     """Atlases or texels."""
     frames = [frame if isinstance(frame, Texels) else Texels.of(frame) for frame in frames]
-    with SceneWriter(path, packing.header(max(map(len, frames)), fps, 0, 0.1), codec) as writer:
+    header = packing.header(max(map(len, frames)), fps, 0, 0.1)
+    header.version = version
+    with SceneWriter(path, header, codec) as writer:
         for frame in frames:
             writer.append(frame)
     return path

@@ -37,6 +37,10 @@ class Clip:
     reread: bool = False
     """Whether the run was started by earlier readers, so that the digests that it stored say nothing."""
 
+    def after(self, index: int) -> range:
+        """Return the frames that follow this one."""
+        return self.frames[self.frames.index(index) + 1 :]
+
     def photos(self, index: int) -> list[Photo]:
         return in_parallel(lambda camera: camera(index), self.cameras)
 

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from packuv_ns.core.fit.scene.budget import budget
 from packuv_ns.core.fit.scene.scene import VideoScene
-from packuv_ns.core.fit.scene.step import train_step
+from packuv_ns.core.fit.scene.step import measure_step
 from packuv_ns.core.fit.scene.uv_gaussians import UVGaussians
 from packuv_ns.core.plan import VideoPlan
 from packuv_ns.core.runtime import Runtime
@@ -41,6 +41,19 @@ def seed_scene(photos: Sequence[Photo], points: Points | None, plan: VideoPlan, 
     return scene
 
 
+def reseed(scene: VideoScene, photos: Sequence[Photo], points: Points | None) -> None:
+    """Replace all Gaussians by seeds, within the ranges and the grid that the file already has."""
+    seen = [photos[index] for index in present(photos)]
+    seeds = seed(seen, points, int(SEED_SHARE * scene.budget), STEREO_PIXELS, scene.device)
+    dynamic, rows = scene.dynamic, seeds.spheres(scene.plan.sh_degree).rows.to(scene.device)
+    dynamic.table, scene.exposure = UVGaussians.rows(dynamic.packing, rows), Exposure(len(photos), scene.device)
+    scene.frozen, scene.best_errors, scene.residual_masks = dynamic.table.emptied(), {}, {}
+    dynamic.reset_stats()
+    dynamic.prune()
+    scene.assign_slots()
+    scene.seeds = len(scene)
+
+
 def fit_first_frame(scene: VideoScene, photos: Sequence[Photo], start: int = 0) -> Iterator[Tensor]:
     """Take the steps from number `start` on, and yield the loss of each."""
     plan, dynamic, steps = scene.plan, scene.dynamic, scene.plan.first_frame_steps
@@ -56,6 +69,8 @@ def fit_first_frame(scene: VideoScene, photos: Sequence[Photo], start: int = 0) 
         rates = FROM_SEEDS.at(step / steps, scene.distance, dynamic.table.values.shape[1], plan.lr_scales)
         exposure_rate = decayed(*EXPOSURE_RATES, step / steps) * plan.lr_scales.exposure_lr_scale
         subsampling = scene.fit_subsampling(target.camera, index + step // len(photos), step / steps)
-        yield train_step(scene, cameras[index], target.subsampled(subsampling), rates, exposure_rate)
+        result = measure_step(scene, cameras[index], target.subsampled(subsampling), exposure_rate)
+        dynamic.learn(result, rates)
+        yield result.loss
     dynamic.measure_importance(len(photos))
     dynamic.table["added"].zero_()

@@ -29,10 +29,10 @@ MEMORY = 0.8  # of the recent share is kept from frame to frame
 
 def next_peak(clip: Clip, last: int) -> int | None:
     """Return the frame with the most flow in the window after the keyframe `last`, or None if the clip ends first."""
-    window, speeds = range(last + MIN_SPACING, min(last + MAX_SPACING + 1, clip.frames.stop)), []
+    window, speeds = clip.after(last)[MIN_SPACING - 1 : MAX_SPACING], []
     if not window:
         return None
-    photos = (clip.cameras[0](index).within(PEAK_PIXELS) for index in range(window.start - 1, window.stop))
+    photos = (clip.cameras[0](index).within(PEAK_PIXELS) for index in [window.start - window.step, *window])
     with suppress(InputError):  # The fit meets a bad frame in its own time, after storing those before it.
         for before, after in pairwise(photos):
             speeds.append(float(np.linalg.norm(dis_flow(*comparable(before, after)), axis=2).mean()))
@@ -47,7 +47,7 @@ class Peaks:
     next: int | None = None
 
     def is_peak(self, index: int, clip: Clip) -> bool:
-        if self.next is None and index >= self.last + MIN_SPACING:
+        if self.next is None and index >= self.last + MIN_SPACING * clip.frames.step:
             self.next = next_peak(clip, self.last)
         return self.next is not None and index >= self.next
 

@@ -15,11 +15,16 @@ from packuv_ns.core.fit.stages.refit import refit
 from splatcore.train.targets import Target
 
 
-def refine_frame(scene: VideoScene, frame: Frame, photos: Sequence[Target], cause: Cause | None) -> Iterator[Tensor]:
-    """Bring the scene to this frame, and yield each step's loss. `cause` says why it is a keyframe, if it is one."""
+def refine_frame(
+    scene: VideoScene, frame: Frame, before: Sequence[Target], photos: Sequence[Target], cause: Cause | None
+) -> Iterator[Tensor]:
+    """Bring the scene from the photos `before` to this frame's, and yield each step's loss.
+
+    `cause` says why it is a keyframe, if it is one.
+    """
     keyframe = cause is not None
     masks = changed_pixels(scene, photos, frame.motions, keyframe)
     observed = freeze_static(scene, photos, masks, frame.motions)
-    advect(scene, observed, photos, relit=cause == "appearance")
+    advect(scene, observed, before, photos, frame.index, relit=cause == "appearance")
     caches, added = update_content(scene, frame, photos, masks, keyframe)
     yield from refit(scene, caches, added, frame.index, keyframe)

@@ -8,7 +8,8 @@ from packuv_ns.core.format.texels import Texels
 from packuv_ns.core.plan import VideoPlan
 from packuv_ns.core.uv.pyramid import Pyramid
 
-Cause = Literal["first", "flow peak", "drift", "disocclusion", "appearance"]
+Cause = Literal["first", "flow peak", "drift", "disocclusion", "appearance", "recovery"]
+POOR = 20.0  # dB, on the training cameras
 
 
 @dataclass(frozen=True)
@@ -51,3 +52,14 @@ def report_of(plan: VideoPlan, pyramid: Pyramid, frames: Sequence[FrameReport]) 
         "removed_by_max_k": sum(frame.removed_by_max_k for frame in frames),
         "frames": [asdict(frame) for frame in frames],
     }
+
+
+def poor_frames(frames: Sequence[FrameReport]) -> str | None:
+    """Return a warning if the scene fails to show even the training pictures of any frame."""
+    if not (poor := [frame for frame in frames if frame.psnr < POOR]):
+        return None
+    worst = min(poor, key=lambda frame: frame.psnr)
+    return (
+        f"Warning: {len(poor)} of {len(frames)} frames fit their own pictures badly; frame {worst.index} has "
+        f"{worst.psnr:.1f} dB. Check the poses and the sync with packuv inspect, or give the fit more steps."
+    )

@@ -11,7 +11,8 @@ from packuv_ns.core.fit.clip import Clip
 from packuv_ns.core.fit.first_frame import fit_first_frame, seed_scene
 from packuv_ns.core.fit.keyframes import Peaks
 from packuv_ns.core.fit.recorder import Recorder
-from packuv_ns.core.fit.report import FittedFrame, FrameReport, report_of
+from packuv_ns.core.fit.recovery import lit_photos
+from packuv_ns.core.fit.report import FittedFrame, FrameReport, poor_frames, report_of
 from packuv_ns.core.fit.scene.checkpoint import restore_scene, scene_state
 from packuv_ns.core.fit.scene.packing import header_of
 from packuv_ns.core.fit.tracker import Tracker
@@ -20,6 +21,7 @@ from packuv_ns.core.plan import VideoPlan
 from packuv_ns.core.runtime import Runtime
 from splatcore.cameras.sameness import digest
 from splatcore.errors import InputError
+from splatcore.process.frame_range import spelled
 
 
 class SequenceFit:
@@ -45,16 +47,22 @@ class SequenceFit:
         self._step, self._peaks = 0, Peaks(first)
         if resume is None:
             self._photos = clip.photos(first)
-            self._digest, self.scene = digest(self._photos), seed_scene(self._photos, clip.points, plan, runtime)
+            self._digest, self.scene = (
+                digest(self._photos),
+                seed_scene(lit_photos(clip, self._photos), clip.points, plan, runtime),
+            )
         else:
             self._restore(resume[0], runtime)
-        self._recorder = Recorder(path, header_of(self.scene, self._photos, clip.fps, first, clip.origin), codec)
+        self._recorder = Recorder(path, header_of(self.scene, self._photos, clip), codec)
         if resume and self.tracker:
-            self._recorder.take_over(resume[1], self.tracker.last.index + 1 - first, self.tracker.last.texels)
+            last = self.tracker.last
+            self._recorder.take_over(resume[1], clip.frames.index(last.index) + 1, last.texels)
         self._recorder.publish()
         self._recorder.clock, self.reports = started, self._recorder.reports
         later = len(clip.frames) - max(len(self.reports), 1)
-        self.total_steps = plan.first_frame_steps - self._step + later * plan.steps_for(keyframe=True)
+        self.total_steps = (
+            plan.first_frame_steps - self._step + later * (plan.steps_for(keyframe=True) + plan.first_frame_steps)
+        )
 
     def describe(self) -> str:
         plan, later, pyramid = self.plan, len(self.clip.frames) - 1, self.scene.dynamic.packing.grid.pyramid
@@ -78,8 +86,10 @@ class SequenceFit:
             self.tracker = tracker
             self._store(tracker.last)
         self._photos = []
-        indices = range(self.tracker.last.index + 1, clip.frames.stop)
+        indices = clip.after(self.tracker.last.index)
         yield from self.tracker.follow(indices, self._store, lambda index: self._peaks.is_peak(index, clip))
+        if warning := poor_frames(self.reports):
+            print(warning, flush=True)
 
     def _store(self, frame: FittedFrame) -> None:
         self._recorder.add(frame)
@@ -105,13 +115,15 @@ class SequenceFit:
         self._recorder.sync()
         progress = {"tracker": self.tracker.state()} if self.tracker else {"scene": scene_state(self.scene)}
         first = {"index": self.clip.frames.start, "photos": self._digest, "step": self._step}
+        first["frame_step"] = self.clip.frames.step
         return {"first": first, "last_peak": self._peaks.last, **progress}
 
     def _restore(self, state: dict[str, Any], runtime: Runtime) -> None:
         first, frames = state["first"], self.clip.frames
         reached = state["tracker"]["last"]["index"] if "tracker" in state else first["index"]
-        if frames.start != first["index"] or frames.stop <= reached:
-            raise InputError(f"The run has frames {first['index']}:{reached + 1}, and --frames can only extend them.")
+        fitted = range(first["index"], reached + 1, first.get("frame_step", 1))
+        if (frames.start, frames.step) != (fitted.start, fitted.step) or frames.stop <= reached:
+            raise InputError(f"The run has frames {spelled(fitted)}, and --frames can only extend them.")
         self._digest, self._step, self._peaks = first["photos"], first["step"], Peaks(state["last_peak"])
         self._photos = self.clip.same_photos(frames.start, self._digest)
         if "tracker" in state:

@@ -1,87 +1,166 @@
-"""A frame as its changes from another: which slots were emptied, altered and filled, and by what.
+"""Version 3's form of a frame's changes from another. docs/format.md gives the layout.
 
-The changed texels are gathered into dense runs, a plane at a time. Left scattered over the atlas,
-each would disturb a codec's prediction of its neighbours in every plane, and each empty or
-unchanged slot would still take time to decode.
+A Gaussian that goes on is coded by its difference, even into another slot, so the file also tells where each came from.
+Differences are divided by their common factors, which is how the fit's coarse steps come to cost few bits. Neighbours
+move alike, so a shift is coded against the shift before it, in an order that keeps neighbours together.
 """
 
+import struct
+from collections.abc import Iterator
+from dataclasses import replace
+
 import numpy as np
-from jaxtyping import Int, UInt8
+from jaxtyping import Int
 
-from packuv_ns.core.format.texels import WIDE, Texels, from_planes, to_planes
+from packuv_ns.core.format.header import Header
+from packuv_ns.core.format.layers import corners_of
+from packuv_ns.core.format.runs import Numbers, Runs, deflate, gaps, inflate, planes_of, zigzag
+from packuv_ns.core.format.texels import NEW, WIDE, Bytes, Texels, nonzero_rows
 
-Bytes = UInt8[np.ndarray, "length"]
-CARRY = 255  # In a list of gaps: add this, and read on.
-BIAS = 0x8080  # Puts small differences of either sign in the middle of both bytes.
-SIZES = 3 * 4  # bytes: the lengths of the three lists
+CHANGES, SOURCES_AS_CHANGES, SOURCES = 0, 1, 2  # the kinds of section
+OPTIONAL = 128  # A reader passes over unknown kinds from here up.
+SHELL_BITS = 11  # Gaussians whose r codes agree above these bits are in one shell, and share their position's factors.
+SHELLS = 2 ** (16 - SHELL_BITS)
+STRIP_BITS = 4  # A strip is this many bits' worth of the atlas's rows.
+INFLATION = 8  # times the worst size is more than any record inflates to
+_SECTION = struct.Struct("<BI")
 
-
-def worst_size(planes: int, gaussians: int, slots: int) -> int:
-    """The most bytes that can lie between two frames of up to so many Gaussians."""
-    return SIZES + 2 * planes + (planes + 2) * gaussians + (2 * gaussians + slots) // CARRY
-
-
-def describe(base: Texels, frame: Texels) -> Bytes:
-    """Return the bytes that turn `base` into the frame. docs/format.md gives their layout."""
-    kept, rows = base.shared(frame)
-    difference = (frame.codes.take(rows, 0) - base.codes.take(kept, 0)).view(np.int16)
-    altered = nonzero_rows(difference)
-    emptied, filled = np.delete(np.arange(len(base)), kept), np.delete(np.arange(len(frame)), rows)
-    lists = [_gaps(emptied), _gaps(kept[altered]), _gaps(frame.slots[filled])]
-    sizes = np.array([len(part) for part in lists], "<u4").view(np.uint8)
-    blocks = [*_block(difference[altered], BIAS), *_block(frame.codes[filled], 0)]
-    return np.concatenate([sizes, *lists, *blocks])
+Table = Int[np.ndarray, "n columns"]
 
 
-def nonzero_rows(table: Int[np.ndarray, "n columns"]) -> Int[np.ndarray, "rows"]:
-    """Return which rows hold anything but zeros.
-
-    It is three times as quick as `any`, which is slow along short rows.
-    """
-    return np.flatnonzero(np.einsum("ij->i", (table != 0).view(np.uint8)))
+def worst_size(planes: int, gaussians: int) -> int:
+    """Return the bytes that are enough for any frame of so many Gaussians, once all are coded as new."""
+    return (planes + 3) * gaussians * 65 // 64 + 32 * planes + 256
 
 
-def apply(base: Texels, changes: Bytes) -> Texels:
-    """Return `base` with the changes made. Raises ValueError or IndexError if they do not fit together, or do not fit
-    it.
-    """
-    *lists, blocks = np.split(changes[SIZES:], changes[:SIZES].view("<u4").cumsum())
-    emptied, altered, filled = map(_from_gaps, lists)
-    columns = base.codes.shape[1]
-    first, second = np.split(blocks, [columns + (WIDE + columns) * len(altered)])
-    codes = np.concatenate([base.codes, _from_block(second, len(filled), columns, 0)])
-    sums = base.codes.take(altered, 0) + _from_block(first, len(altered), columns, BIAS)
-    sums[:, WIDE:] &= 0xFF
-    codes[altered] = sums
-    slots = np.concatenate([base.slots, filled.astype(np.int32)])
-    if not len(emptied) and not len(filled):
-        return Texels(slots, codes)
-    kept = np.delete(np.arange(len(base)), emptied)
-    order = np.insert(kept, np.searchsorted(slots[kept], filled), np.arange(len(base), len(slots)))
-    return Texels(slots[order], codes.take(order, 0))
+class Changes:
+    """Codes and decodes the frames of one file."""
+
+    def __init__(self, header: Header) -> None:
+        grid, (planes, _, self._width) = header.grid, header.shape
+        self._corners, self._capacity = corners_of(grid.u_edges, grid.v_edges, grid.layers), header.capacity or 0
+        self._room = worst_size(planes, self._capacity)
+
+    def describe(self, base: Texels, frame: Texels, follows: bool) -> Bytes:
+        """Return the bytes that turn `base` into the frame. `follows` says that it is the frame before."""
+        known = [] if frame.sources is None else [_section(SOURCES, _entering(frame.slots, frame.sources))]
+        carried = frame.continued(base) if follows else frame.shared(base)
+        for links, sources in (
+            (carried, [_section(SOURCES_AS_CHANGES, [])] if known and follows else known),
+            ((np.arange(0), np.arange(0)), known),
+            ((np.arange(0), np.arange(0)), []),
+        ):
+            sections = [_section(CHANGES, [*self._runs(base, frame, *links)]), *sources]
+            if len(data := deflate(piece for section in sections for piece in section)) <= self._room:
+                break
+        return np.frombuffer(data, np.uint8)
+
+    def _runs(self, base: Texels, frame: Texels, rows: Numbers, old: Numbers) -> Iterator[Numbers]:
+        sources = np.full(len(frame), NEW)
+        sources[rows] = base.slots[old]
+        yield gaps(np.delete(np.arange(len(base)), old[sources[rows] == frame.slots[rows]]))
+        yield from _entering(frame.slots, sources)
+
+        before = self._carried(base, old, frame.slots[rows])
+        difference = (frame.codes.take(rows, 0) - before).view(np.int16)
+        altered = nonzero_rows(difference)
+        yield gaps(rows[altered])
+        shells = before[altered, 2] >> SHELL_BITS
+        order = self._order(frame.slots[rows[altered]], shells)
+        yield from _difference_runs(difference[altered[order]].astype(np.int64), shells[order])
+
+        for column in np.delete(frame.codes, rows, 0).T:
+            factor = max(1, int(np.gcd.reduce(column)))
+            yield from (np.array([factor]), column // factor)
+
+    def apply(self, base: Texels, changes: Bytes) -> Texels:
+        """Return `base` with the changes made. Raises ValueError or IndexError if they do not fit it or each other."""
+        sections = dict(_sections(inflate(changes.tobytes(), INFLATION * self._room)))
+        runs = Runs(sections.get(CHANGES, b""), max(self._capacity, SHELLS))
+        stayed, entered, sources = np.delete(np.arange(len(base)), runs.rising()), runs.rising(), runs.plain() + NEW
+        moved, old = base.rows_of(sources)
+        if len(sources) != len(entered) or len(moved) != np.count_nonzero(sources != NEW):
+            raise ValueError("a Gaussian comes from an empty slot")
+        places = np.searchsorted(base.slots[stayed], entered)
+        arrivals = places + np.arange(len(entered))
+        slots = np.insert(base.slots[stayed], places, entered)
+        codes = base.codes.take(np.insert(stayed, places, 0), 0) if len(base) else _blank(len(slots), base)
+        codes[arrivals[moved]] = self._carried(base, old, entered[moved])
+
+        altered = runs.rising()
+        shells = codes[altered, 2] >> SHELL_BITS
+        order = self._order(slots[altered], shells)
+        altered = altered[order]
+        sums = codes.take(altered, 0) + _read_differences(runs, shells[order], codes.shape[1])
+        sums[:, WIDE:] &= 0xFF
+        codes[altered] = sums
+
+        born = np.delete(arrivals, moved)
+        filled = np.stack([runs.plain() * runs.plain() for _ in range(codes.shape[1])], 1)
+        filled[:, WIDE:] &= 0xFF
+        codes[born] = filled
+
+        frame = Texels(slots, codes)
+        if SOURCES in sections:
+            runs = Runs(sections[SOURCES], self._capacity)
+            arrivals, sources = frame.rows_of(runs.rising())[1], runs.plain() + NEW
+        elif SOURCES_AS_CHANGES not in sections:
+            return frame
+        (found := slots.copy())[arrivals] = sources
+        return replace(frame, sources=found)
+
+    def _carried(self, base: Texels, rows: Numbers, slots: Numbers) -> Table:
+        """Return these rows' codes as they read in other slots, whose corners θ and φ count from."""
+        codes = base.codes.take(rows, 0)
+        moved = np.flatnonzero(base.slots[rows] != slots)
+        codes[moved, :2] += self._corners[base.slots[rows[moved]]] - self._corners[slots[moved]]
+        return codes
+
+    def _order(self, slots: Numbers, shells: Numbers) -> Numbers:
+        """Return the order by shell, then by strip of the atlas, then by column, then by row."""
+        y, x = np.divmod(slots.astype(np.int64), self._width)
+        return np.argsort(shells.astype(np.int64) << 48 | y >> STRIP_BITS << 32 | x << 16 | y)
 
 
-def _gaps(rising: Int[np.ndarray, "n"]) -> Bytes:
-    carries, rest = np.divmod(np.diff(rising, prepend=-1) - 1, CARRY)
-    coded = np.full(len(rest) + carries.sum(), CARRY, np.uint8)
-    coded[(carries + 1).cumsum() - 1] = rest
-    return coded
+def _blank(count: int, like: Texels) -> Table:
+    return np.zeros((count, like.codes.shape[1]), np.uint16)
 
 
-def _from_gaps(coded: Bytes) -> Int[np.ndarray, "n"]:
-    ends = coded != CARRY
-    return (coded.astype(np.int64) + ends).cumsum()[ends] - 1
+def _entering(slots: Numbers, sources: Numbers) -> list[Numbers]:
+    """Return the runs that list the slots with a new occupant, and where each came from."""
+    entered = sources != slots
+    return [gaps(slots[entered]), sources[entered] - NEW]
 
 
-def _block(values: Int[np.ndarray, "n columns"], bias: int) -> list[Bytes]:
-    """Each column's common factor, then the planes of the quotients. Codecs do not notice such factors."""
-    values = values.astype(np.int32, order="F")
-    factors = np.gcd.reduce(values, 0)
-    factors = np.where((factors > 0) & (factors < 256), factors, 1)
-    return [factors.astype(np.uint8), to_planes((values // factors + bias).astype(np.uint16)).ravel()]
+def _difference_runs(differences: Table, shells: Numbers) -> Iterator[Numbers]:
+    for shifts in differences.T[:WIDE]:
+        factors = np.zeros(SHELLS, np.int64)
+        np.gcd.at(factors, shells, shifts)
+        yield from (factors, zigzag(np.diff(shifts // factors.clip(1)[shells], prepend=0)))
+    for column in differences.T[WIDE:]:
+        changed, factor = np.flatnonzero(column), max(1, int(np.gcd.reduce(column)))
+        yield from (np.array([factor]), gaps(changed), zigzag(column[changed] // factor))
 
 
-def _from_block(block: Bytes, count: int, columns: int, bias: int) -> np.ndarray:
-    codes = (from_planes(block[columns:].reshape(WIDE + columns, count)) - np.uint16(bias)) * block[:columns]
-    codes[:, WIDE:] &= 0xFF
-    return codes
+def _read_differences(runs: Runs, shells: Numbers, columns: int) -> Table:
+    differences = np.zeros((columns, len(shells)), np.uint16)
+    for shifts in differences[:WIDE]:
+        shifts[:] = runs.plain()[shells] * runs.signed().cumsum()
+    for column in differences[WIDE:]:
+        factor, changed = runs.plain(), runs.rising()
+        column[changed] = factor * runs.signed()
+    return differences.T
+
+
+def _section(kind: int, runs: list[Numbers]) -> list[bytes]:
+    pieces = planes_of(*runs)
+    return [_SECTION.pack(kind, sum(map(len, pieces))), *pieces]
+
+
+def _sections(data: bytes) -> Iterator[tuple[int, bytes]]:
+    while len(data) >= _SECTION.size:
+        (kind, length), data = _SECTION.unpack_from(data), data[_SECTION.size :]
+        if SOURCES < kind < OPTIONAL:
+            raise ValueError(f"it has a section of kind {kind}, which needs a later release")
+        yield kind, data[:length]
+        data = data[length:]

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import av
 import numpy as np
 
-from packuv_ns.core.format.changes import Bytes
+from packuv_ns.core.format.texels import Bytes
 
 CodecName = Literal["ffv1", "h264", "hevc", "vp9", "huffyuv", "plain"]
 DEFAULT_CODEC: CodecName = "ffv1"

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import av
 import numpy as np
 
-from packuv_ns.core.format.changes import Bytes, worst_size
+from packuv_ns.core.format import changes, changes_v2
 from packuv_ns.core.format.codecs import from_picture
-from packuv_ns.core.format.header import Header
-from packuv_ns.core.format.texels import Texels
+from packuv_ns.core.format.header import SLOTWISE, Header
+from packuv_ns.core.format.texels import Bytes, Texels
 
 PLANES_ACROSS = 3  # The planes are tiled, to stay within the picture sizes that players accept.
 NO_BASE = -1
@@ -46,7 +46,14 @@ def slices_intact(packet: bytes) -> bool:
 
 
 def record_size(header: Header) -> int:
-    return _PREFIX + worst_size(header.shape[0], header.capacity or 0, header.slots)
+    planes, capacity = header.shape[0], header.capacity or 0
+    if header.version == SLOTWISE:
+        return _PREFIX + changes_v2.worst_size(planes, capacity, header.slots)
+    return _PREFIX + changes.worst_size(planes, capacity)
+
+
+def coder_for(header: Header) -> changes.Changes | changes_v2.Changes:
+    return changes_v2.Changes() if header.version == SLOTWISE else changes.Changes(header)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from packuv_ns.core.format.texels import WIDE
 
 TAG = "PACKUV"
-PLAIN, VERSION = 1, 2  # the version of the paper's plain form, and the newest
+PLAIN, SLOTWISE, VERSION = 1, 2, 3  # the paper's plain form, changes slot by slot, and the newest
 MAX_SIDE, MAX_LAYERS, MAX_SEEK_INTERVAL = 2048, 12, 1000
 MIN_FPS, MAX_FPS = 1e-3, 1e7
 MAX_RATE = 1000  # pictures a second; Matroska counts milliseconds
@@ -69,6 +69,8 @@ class Header(Struct, omit_defaults=True):
     capacity: Annotated[int, Meta(ge=0)] | None = None
     """The most Gaussians that a frame may have."""
     seek_interval: Annotated[int, Meta(ge=1, le=MAX_SEEK_INTERVAL)] = 1
+    frame_step: Annotated[int, Meta(ge=1)] = 1
+    """How many of the capture's frames lie from one picture to the next."""
     loss: Annotated[float, Meta(ge=0)] = 0
     viewpoint: Viewpoint | None = None
     """Where a player starts."""

@@ -7,7 +7,7 @@ from threading import Lock
 import av
 import numpy as np
 
-from packuv_ns.core.format import changes, forms
+from packuv_ns.core.format import forms
 from packuv_ns.core.format.container import Container
 from packuv_ns.core.format.header import PLAIN
 from packuv_ns.core.format.texels import OPACITY, WIDE, Texels
@@ -17,6 +17,7 @@ from splatcore.errors import InputError
 class Reader:
     def __init__(self, container: Container) -> None:
         self._container, self._header, self._lock = container, container.header, Lock()
+        self._coder = forms.coder_for(self._header)
         self._nothing = Texels.empty(self._header.shape[0] - WIDE)
         self.intra_frame = self._last = (forms.NO_BASE, self._nothing)
         self._playing: Iterator[tuple[int, Texels]] | None = None
@@ -86,7 +87,7 @@ class Reader:
     def _apply(self, number: int, base: Texels, record: forms.ChangeRecord) -> Texels:
         if record.base != number:
             raise ValueError(f"frame {record.index} cannot build on frame {record.base}")
-        frame = changes.apply(base, record.changes)
+        frame = self._coder.apply(base, record.changes)
         ordered = (np.diff(frame.slots, prepend=-1, append=self._header.slots) > 0).all()
         if not ordered or len(frame) > (self._header.capacity or 0) or not frame.codes[:, OPACITY].all():
             raise ValueError("its slots do not fit the atlas")

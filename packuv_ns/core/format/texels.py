@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Int32, UInt8, UInt16
+from jaxtyping import Int, Int32, UInt8, UInt16
 
 Atlas = UInt8[np.ndarray, "planes rows columns"]
+Bytes = UInt8[np.ndarray, "length"]
+NEW = -1  # the source of a Gaussian that the frame before did not have
 WIDE = 3  # The position's columns have 16 bits, and so two planes each.
 OPACITY = 10  # the column in which 0 marks an empty slot
 
@@ -21,11 +23,21 @@ def from_planes(planes: UInt8[np.ndarray, "planes n"]) -> UInt16[np.ndarray, "n 
     return np.ascontiguousarray(codes.T)
 
 
+def nonzero_rows(table: Int[np.ndarray, "n columns"]) -> Int[np.ndarray, "rows"]:
+    """Return which rows hold anything but zeros.
+
+    It is three times as quick as `any`, which is slow along short rows.
+    """
+    return np.flatnonzero(np.einsum("ij->i", (table != 0).view(np.uint8)))
+
+
 @dataclass(frozen=True, eq=False)
 class Texels:
     slots: Int32[np.ndarray, "n"]
     """In rising order."""
     codes: UInt16[np.ndarray, "n columns"]
+    sources: Int32[np.ndarray, "n"] | None = None
+    """The slot that each Gaussian had in the frame before, or NEW. It is None if that is not known."""
 
     def __len__(self) -> int:
         return len(self.slots)
@@ -46,8 +58,16 @@ class Texels:
 
     def shared(self, other: Texels) -> tuple[np.ndarray, np.ndarray]:
         """The rows, here and in `other`, of the slots that both occupy."""
-        if np.array_equal(self.slots, other.slots):
+        return other.rows_of(self.slots)
+
+    def continued(self, before: Texels) -> tuple[np.ndarray, np.ndarray]:
+        """The rows, here and in the frame before, of the Gaussians that both have. Without sources, slots tell."""
+        return before.rows_of(self.slots if self.sources is None else self.sources)
+
+    def rows_of(self, slots: Int[np.ndarray, "m"]) -> tuple[np.ndarray, np.ndarray]:
+        """Return which of these slots are occupied, and their rows."""
+        if np.array_equal(self.slots, slots):
             return np.arange(len(self)), np.arange(len(self))
-        theirs = np.searchsorted(other.slots, self.slots)
-        mine = np.flatnonzero(np.append(other.slots, -1)[theirs] == self.slots)
-        return mine, theirs[mine]
+        rows = np.searchsorted(self.slots, slots)
+        found = np.flatnonzero(np.append(self.slots, NEW - 1)[rows] == slots)
+        return found, rows[found]

@@ -8,9 +8,9 @@ from typing import Self
 import av
 import msgspec
 
-from packuv_ns.core.format import changes, forms
+from packuv_ns.core.format import forms
 from packuv_ns.core.format.codecs import CODECS, DEFAULT_CODEC, CodecName, to_picture
-from packuv_ns.core.format.header import MAX_PICTURE_BYTES, PLAIN, TAG, VERSION, Header
+from packuv_ns.core.format.header import MAX_PICTURE_BYTES, PLAIN, SLOTWISE, TAG, Header
 from packuv_ns.core.format.texels import WIDE, Texels
 from splatcore.errors import InputError
 
@@ -46,12 +46,15 @@ class SceneWriter:
             self.header = msgspec.structs.replace(header, version=PLAIN, seek_interval=1)
             self._size = forms.plain_size(header)
         else:
-            self.header = msgspec.structs.replace(header, version=VERSION, seek_interval=SEEK_INTERVAL)
-            self._size = self._codec.size_for(forms.record_size(header))
+            self.header = msgspec.structs.replace(
+                header, version=max(header.version, SLOTWISE), seek_interval=SEEK_INTERVAL
+            )
+            self._size = self._codec.size_for(forms.record_size(self.header))
         width, height = self._size
         if width * height > MAX_PICTURE_BYTES:
             raise InputError(f"A frame would take a picture of {width}×{height}, which is too large for {codec}.")
         self._tag, self._nothing = self.header.text(), Texels.empty(header.shape[0] - WIDE)
+        self._describe = forms.coder_for(self.header).describe
         self.continue_at(0, self._nothing, (forms.NO_BASE, self._nothing))
 
         sidecar(path).write_text(self._tag + "\n", "utf-8")
@@ -100,9 +103,9 @@ class SceneWriter:
 
     def _record(self, frame: Texels) -> forms.ChangeRecord:
         if self.count % SEEK_INTERVAL:
-            return forms.ChangeRecord(self.count, self.count - 1, changes.describe(self._previous, frame))
+            return forms.ChangeRecord(self.count, self.count - 1, self._describe(self._previous, frame, True))
         number, intra_frame = self._intra_frame
-        whole, partial = changes.describe(self._nothing, frame), changes.describe(intra_frame, frame)
+        whole, partial = (self._describe(base, frame, False) for base in (self._nothing, intra_frame))
         if number != forms.NO_BASE and len(partial) < STALE * len(whole):
             return forms.ChangeRecord(self.count, number, partial)
         self._intra_frame = (self.count, frame)

@@ -1,23 +1,21 @@
 """Scene flow: the cameras' optical flow lifted to 3D, so that Gaussians start each frame near where they belong.
 
-Each camera's flow gives a ray on which the moved Gaussian must lie. Its shift minimizes Σ weight · (distance from the
-ray)², summed over the cameras and over its neighbours, since surfaces move together. Rays that disagree are weighted
+Each camera's flow gives a ray on which the moved Gaussian must lie. A node's shift minimizes Σ weight · (distance from
+the ray)², summed over the cameras and over its Gaussians, since surfaces move together. Rays that disagree are weighted
 down in rounds. Gradients alone cannot follow something that moves by more than its Gaussians' size.
 """
 
 from collections.abc import Sequence
-from functools import partial
 
 import torch
 from jaxtyping import Float
 from torch import Tensor
 
+from packuv_ns.core.motion.nodes import Nodes
 from splatcore.cameras.camera import Camera
-from splatcore.init.neighbours import nearest_points
 from splatcore.kernels.backend import upload
 
-NEIGHBOURS = 16
-TOLERANCES = (16.0, 8.0, 4.0, 2.0, 1.0)  # pixels, for each round of reweighting
+TOLERANCES = (12.0, 4.0, 1.5, 1.0)  # pixels, for each round of reweighting
 STIFFNESS = 1e-3  # How much a direction that no camera measures is held still.
 
 
@@ -26,8 +24,9 @@ def lift_flow(
     cameras: Sequence[Camera],
     flow: Float[Tensor, "cameras n 2"],
     weight: Float[Tensor, "cameras n"],
-) -> Float[Tensor, "n 3"]:
-    """Return each Gaussian's shift in the world, given its flow in each camera and how far to trust that."""
+    nodes: Nodes,
+) -> Float[Tensor, "nodes 3"]:
+    """Return each node's shift in the world, given each Gaussian's flow in each camera and how far to trust that."""
     rays, misses, pixel_sizes = [], [], []
     for camera, moved in zip(cameras, flow, strict=True):
         pixels, depth = camera.project(means)
@@ -43,15 +42,16 @@ def lift_flow(
     def across(vectors: Tensor) -> Tensor:
         return vectors - ray * (ray * vectors @ ray.new_ones(3, 1))
 
-    pooled = partial(torch.nn.functional.embedding_bag, nearest_points(means, means, NEIGHBOURS), mode="sum")
     miss, shift, identity = across(miss), torch.zeros_like(means), torch.eye(3, device=means.device)
     confidence = weight.T.clamp(min=0).sqrt() * pixel_size.isfinite()
     trust = confidence
     for tolerance in TOLERANCES:
         matrix = trust.sum(1)[:, None, None] * identity - (ray * trust[..., None]).mT @ ray
-        matrix, vector = pooled(matrix.flatten(1)).view(-1, 3, 3), pooled((trust[:, None] @ miss)[:, 0])
+        matrix, vector = nodes.collect(matrix.flatten(1)).view(-1, 3, 3), nodes.collect((trust[:, None] @ miss)[:, 0])
         damping = STIFFNESS * matrix.diagonal(dim1=1, dim2=2).sum(1) + 1e-12
         shift = torch.linalg.solve(matrix + damping[:, None, None] * identity, vector)
-        error = (across(shift[:, None]) - miss).norm(dim=-1) / pixel_size
+        if tolerance == TOLERANCES[-1]:
+            break
+        error = (across(shift[nodes.nearest, None]) - miss).norm(dim=-1) / pixel_size
         trust = confidence / (1 + (error / tolerance) ** 2)
     return shift

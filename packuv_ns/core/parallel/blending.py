@@ -22,7 +22,7 @@ def blend_segments(old: Texels, new: Texels, share: float, packing: Packing, cap
     same = (old.codes[rows] == new.codes[others]).all(1)
     only_old, only_new = np.delete(np.arange(len(old)), rows[same]), np.delete(np.arange(len(new)), others[same])
     if not len(only_new):
-        return new
+        return Texels(new.slots, new.codes)
     up = torch.tensor(packing.quantizer.axes[2])
     old_heights, new_heights = ((packing.unpack(texels).means @ up).numpy() for texels in (old, new))
     level = np.quantile(new_heights[only_new], share)

@@ -40,7 +40,7 @@ def check_leftovers(job: Job) -> None:
     ends = []
     for part in [job.first_part, *job.finished()]:
         try:
-            ends.append(_checked_end(part, job.clip.frames.start))
+            ends.append(_checked_end(part, job.clip.frames))
         except InputError as error:
             if part == job.first_part or not job.keyframe(int(part.stem)).exists():
                 raise InputError(f"{error} {advice}") from None
@@ -50,16 +50,18 @@ def check_leftovers(job: Job) -> None:
         job.clip.same_photos(*end)
 
 
-def _checked_end(part: Path, first: int) -> tuple[int, str]:
+def _checked_end(part: Path, frames: range) -> tuple[int, str]:
     """Check a part's files, and return the number of its last frame and the digest of that frame's photos."""
     reports, note = read_log(part), part.with_suffix(".json")
     try:
         last, photos = json.loads(note.read_bytes())
     except OSError, ValueError, TypeError:
         raise InputError(f"{note} is missing or damaged.") from None
-    start = int(part.stem) + 1 if part.stem.isdigit() else first
+    start = frames.index(int(part.stem)) + 1 if part.stem.isdigit() else 0
+    places = range(start, start + len(reports))
     with closing(Container(part)) as container:
-        if not container.whole or [report.index for report in reports] != list(range(start, last + 1)):
+        indices = [report.index for report in reports]
+        if not container.whole or indices != [*frames[start : places.stop]] or indices[-1:] != [last]:
             raise InputError(f"{part} or its log is cut short.")
-        Reader(container).check(range(start - first, last + 1 - first))
+        Reader(container).check(places)
     return last, photos

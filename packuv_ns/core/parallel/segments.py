@@ -20,6 +20,7 @@ from packuv_ns.core.fit.clip import Clip
 from packuv_ns.core.fit.first_frame import fit_first_frame, seed_scene
 from packuv_ns.core.fit.keyframes import next_peak
 from packuv_ns.core.fit.recorder import Recorder
+from packuv_ns.core.fit.recovery import lit_photos
 from packuv_ns.core.fit.report import FittedFrame
 from packuv_ns.core.fit.scene.packing import header_of
 from packuv_ns.core.fit.stages.drift import training_psnr
@@ -79,7 +80,7 @@ class Job:
         """Record a part. All have the first one's header, since each frame's checksum covers it."""
         clip = self.clip
         if path == self.first_part:
-            header = header_of(tracker.scene, tracker.photos, clip.fps, clip.frames.start, clip.origin)
+            header = header_of(tracker.scene, tracker.photos, clip)
         else:
             with closing(Container(self.first_part)) as first:
                 header = first.header
@@ -104,7 +105,7 @@ def fit_first(job: Job, threads: int) -> int:
     """Fit the clip's first frame, and return its number."""
     runtime, started, clip = job.runtime(threads), time.perf_counter(), job.clip
     photos = clip.photos(clip.frames.start)
-    scene = seed_scene(photos, clip.points, job.plan, runtime)
+    scene = seed_scene(lit_photos(clip, photos), clip.points, job.plan, runtime)
     _run(fit_first_frame(scene, photos))
     tracker = Tracker(scene, clip, photos)
     tracker.start(clip.frames.start)
@@ -127,18 +128,20 @@ def fit_keyframe(job: Job, threads: int, previous: int) -> int | None:
 
 def fit_segment(job: Job, threads: int, start: int, end: int | None) -> None:
     """Fit the frames from the keyframe `start` to the keyframe `end`, or to the clip's end."""
-    runtime, first = job.runtime(threads), job.clip.frames.start
+    runtime, frames = job.runtime(threads), job.clip.after(start)
     tracker, _ = job.tracker(start, runtime)
     with job.recording(job.part(start), tracker) as recorder:
         with closing(Container(job.first_part)) as container:
-            recorder.writer.continue_at(start + 1 - first, tracker.last.texels, (0, Reader(container).texels(0)))
+            intra_frame = (0, Reader(container).texels(0))
+        recorder.writer.continue_at(job.clip.frames.index(start) + 1, tracker.last.texels, intra_frame)
         if end is None:
-            _run(tracker.follow(range(start + 1, job.clip.frames.stop), recorder.add))
+            _run(tracker.follow(frames, recorder.add))
             return
-        _run(tracker.follow(range(start + 1, end - BLENDED_FRAMES), recorder.add))
+        frames = frames[: frames.index(end)]
+        _run(tracker.follow(frames[:-BLENDED_FRAMES], recorder.add))
         backward, seconds = job.tracker(end, runtime)
         keyframe, ahead = backward.last, list[FittedFrame]()
-        _run(backward.follow(range(end - 1, end - BLENDED_FRAMES - 1, -1), ahead.append))
+        _run(backward.follow(frames[-BLENDED_FRAMES:][::-1], ahead.append))
 
         def mix(frame: FittedFrame) -> None:
             scene, share = tracker.scene, 1 - (len(ahead) - 1) / BLENDED_FRAMES
@@ -147,6 +150,7 @@ def fit_segment(job: Job, threads: int, start: int, end: int | None) -> None:
             psnr = training_psnr(scene, scene.dynamic.packing.unpack(texels, scene.device), targets)
             recorder.add(replace(frame, psnr=psnr, texels=texels))
 
-        _run(tracker.follow(range(end - BLENDED_FRAMES, end - 1), mix))
-        recorder.add(ahead.pop())
-        recorder.add(keyframe, seconds)
+        _run(tracker.follow(frames[-BLENDED_FRAMES:-1], mix))
+        # These were not fitted from the frames that they follow, so their sources do not hold.
+        for frame, took in ((ahead.pop(), None), (keyframe, seconds)):
+            recorder.add(replace(frame, texels=replace(frame.texels, sources=None)), took)

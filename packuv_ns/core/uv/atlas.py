@@ -1,6 +1,6 @@
 """Between Gaussians and the texels of an atlas, one for each occupied slot. `docs/format.md` lists the planes."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import msgspec
 import numpy as np
@@ -30,12 +30,15 @@ class Packing:
         ranges, grid = Ranges(**asdict(self.quantizer)), GridEdges(**asdict(self.grid))
         return Header(VERSION, fps, first_frame, near, ranges, grid, min(capacity, self.grid.pyramid.slot_count))
 
-    def pack(self, codes: Float[Tensor, "n columns"], slots: Int[Tensor, "n"]) -> Texels:
+    def pack(
+        self, codes: Float[Tensor, "n columns"], slots: Int[Tensor, "n"], sources: Int[Tensor, "n"] | None = None
+    ) -> Texels:
         """Return the texels of Gaussians with these codes and slots. An opacity code of 0 marks an empty slot, and is
         refused.
         """
         slots, order = slots.int().sort()
         texels = self.texels(codes.index_select(0, order).cpu().numpy().astype(np.uint16), slots.cpu().numpy())
+        texels = replace(texels, sources=None if sources is None else sources.int()[order].cpu().numpy())
         if not texels.codes[:, OPACITY].all() or (np.diff(texels.slots, prepend=-1) <= 0).any():
             raise ValueError("Every Gaussian needs a slot of its own and an opacity code above zero.")
         return texels

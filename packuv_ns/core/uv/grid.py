@@ -11,9 +11,10 @@ from functools import cache, cached_property
 
 import numpy as np
 import torch
-from jaxtyping import Float, Int, UInt16
+from jaxtyping import Float, Int
 from torch import Tensor
 
+from packuv_ns.core.format.layers import Corners, corners_of
 from packuv_ns.core.uv.low_precision import POSITION_CODES
 from packuv_ns.core.uv.pyramid import Pyramid
 
@@ -59,12 +60,5 @@ class UVGrid:
         return cache(lambda device: table.to(device))
 
     @cached_property
-    def corners(self) -> UInt16[np.ndarray, "slots 2"]:
-        """The θ and φ codes at which each slot's first cell begins."""
-        pyramid = self.pyramid
-        corners = np.zeros((pyramid.rows, pyramid.atlas_width, 2), np.uint16)
-        for layer in pyramid.layers:
-            area = corners[layer.y : layer.y + layer.height, layer.x : layer.x + layer.width]
-            area[..., 0] = self.u_edges[:: layer.cell_columns]
-            area[..., 1] = np.array(self.v_edges[:: layer.cell_rows])[:, None]
-        return corners.reshape(-1, 2)
+    def corners(self) -> Corners:
+        return corners_of(self.u_edges, self.v_edges, self.layers)

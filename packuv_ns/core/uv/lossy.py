@@ -9,8 +9,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from packuv_ns.core.format.changes import nonzero_rows
-from packuv_ns.core.format.texels import OPACITY, WIDE, Texels
+from packuv_ns.core.format.texels import OPACITY, WIDE, Texels, nonzero_rows
 from packuv_ns.core.uv.atlas import Packing
 from packuv_ns.core.uv.low_precision import BYTE_MAX, POSITION_CODES
 from splatcore.render.gaussians import LOG_SCALES, LOGIT, MEANS, QUATS, SH
@@ -37,6 +36,8 @@ def coarsened(frames: Iterable[Texels], packing: Packing, loss: float) -> Iterat
     before = shown = Texels.empty(columns)
     for frame in frames:
         codes, (rows, old) = frame.codes.copy(), frame.shared(before)
+        if frame.sources is not None:
+            rows, old = (each[frame.sources[rows] == frame.slots[rows]] for each in (rows, old))
         codes[rows] = shown.codes.take(old, 0)
         if len(changed := rows[nonzero_rows(frame.codes.take(rows, 0) - before.codes.take(old, 0))]):
             slots = frame.slots[changed]
@@ -49,7 +50,7 @@ def coarsened(frames: Iterable[Texels], packing: Packing, loss: float) -> Iterat
             count = np.sign(gap) * (np.abs(gap) / step + 1 - reluctance).astype(int)
             reached = start + step * count.clip(-((start - low) // step), (top - start) // step)
             codes[changed] = packing.texels(reached.astype(np.uint16), slots).codes
-        before, shown = frame, Texels(frame.slots, codes)
+        before, shown = frame, Texels(frame.slots, codes, frame.sources)
         yield shown
 
 

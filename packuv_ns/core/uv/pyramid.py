@@ -1,8 +1,4 @@
-"""The pyramid of UV layers and where each lies in the atlas.
-
-Deeper layers are emptier, so each has half the slots of the one before: odd layers halve the rows
-and even layers halve the columns. Each takes half of the atlas that is still free.
-"""
+"""The pyramid of UV layers, and the slots that it offers to each cell."""
 
 from dataclasses import dataclass
 
@@ -10,16 +6,7 @@ import torch
 from jaxtyping import Int
 from torch import Tensor
 
-
-@dataclass(frozen=True)
-class Layer:
-    x: int
-    y: int
-    width: int
-    height: int
-    cell_columns: int
-    cell_rows: int
-    """How many cells of the UV grid share one slot."""
+from packuv_ns.core.format.layers import Layer, layers_of
 
 
 @dataclass(frozen=True)
@@ -45,12 +32,7 @@ class Pyramid:
 
     @property
     def layers(self) -> list[Layer]:
-        layers, x, y = [], 0, 0
-        for k in range(self.depth):
-            across, down = 2 ** (k // 2), 2 ** ((k + 1) // 2)
-            layers.append(Layer(x, y, self.columns // across, self.rows // down, across, down))
-            x, y = (x, y + layers[-1].height) if k % 2 else (x + layers[-1].width, y)
-        return layers
+        return layers_of(self.columns, self.rows, self.depth)
 
     def free_slots(self, taken: Int[Tensor, "n"]) -> Int[Tensor, "free"]:
         """Return the slots that are not taken, in rising order. The atlas's last corner belongs to no layer."""

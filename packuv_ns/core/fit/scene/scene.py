@@ -9,17 +9,19 @@ from torch import Tensor
 from packuv_ns.core.fit.scene.uv_gaussians import UVGaussians
 from packuv_ns.core.plan import VideoPlan
 from packuv_ns.core.runtime import Runtime
+from packuv_ns.core.uv.max_k import NO_SLOT
 from splatcore.cameras.camera import Camera
 from splatcore.errors import InputError
 from splatcore.kernels.devices import best_backend
-from splatcore.render.gaussians import Gaussians
+from splatcore.render.gaussians import MEANS, Gaussians
 from splatcore.render.projection import Splats, project
 from splatcore.render.subsampling import Subsampling
 from splatcore.train.exposure import Exposure, expose
 from splatcore.train.table import RowTable
 
 HEADROOM = 1.25  # times the budget
-FITTED_PIXELS, COARSE_PIXELS = 3, 0.75  # the fewest for each Gaussian: in a step, and in finding what changed
+# The fewest pixels for each Gaussian: in a step of the first frame, and in the work on later frames.
+FITTED_PIXELS, COARSE_PIXELS = 3, 0.75
 
 
 @dataclass
@@ -80,21 +82,45 @@ class VideoScene:
         """Return the pixels that a step draws."""
         return Subsampling.with_pixels(FITTED_PIXELS * self.budget, camera.lens, phase, progress)
 
+    def refit_subsampling(self, camera: Camera, phase: int, progress: float) -> Subsampling:
+        """Return the pixels that a later frame's step draws."""
+        pixels = COARSE_PIXELS if self.plan.nodes else FITTED_PIXELS
+        return Subsampling.with_pixels(pixels * self.budget, camera.lens, phase, progress)
+
     def coarse_subsampling(self, camera: Camera) -> Subsampling:
         """Return the pixels that are enough for finding what changed."""
         return Subsampling.with_pixels(COARSE_PIXELS * self.budget, camera.lens)
 
     def freeze(self, static: Bool[Tensor, "n"]) -> None:
-        """Take these Gaussians out of the optimizer, and restart Adam for the rest."""
+        """Take these Gaussians out of the optimizer, and start the rest on a new frame."""
+        self.dynamic.begin_frame()
         table = self.dynamic.table
         self.frozen, self.dynamic.table = table.select(static), table.select(~static)
         self.dynamic.table.reset_momentum()
         self.dynamic.reset_stats()
+        self.dynamic.round_changes(self.plan.coarseness)
 
     def thaw(self) -> None:
         """Rejoin the static and the dynamic Gaussians, in the order of their slots."""
-        table = self.frozen.extended(self.dynamic.table)
+        if "before" in self.frozen.columns:
+            self.dynamic.end_changes()
+            self.frozen["velocity"].zero_()
+        table = self.frozen.extended(self.dynamic.table) if len(self.frozen) else self.dynamic.table
+        table = RowTable(
+            {name: part for name, part in table.columns.items() if name not in ("before", "grain", "pace")}
+        )
         self.dynamic.table, self.frozen = table.select(table["slot"].argsort(stable=True)), table.emptied()
+
+    def keep_still(self) -> None:
+        """Pass a frame in which nothing changes."""
+        columns = self.dynamic.table.columns
+        columns["source"], columns["velocity"] = (
+            columns["slot"] - NO_SLOT,
+            torch.zeros_like(columns["values"][:, MEANS]),
+        )
+
+    def mark_all_new(self) -> None:
+        self.dynamic.table.columns["source"] = torch.zeros_like(self.dynamic.table["slot"])
 
     def assign_slots(self, reassign: bool = False) -> None:
         """Give every dynamic Gaussian a UV slot, or prune it. Without UV fitting, only the stored copy has slots."""

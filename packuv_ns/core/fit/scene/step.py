@@ -5,21 +5,18 @@ The share is that of the picture which the step draws, so a pixel counts alike i
 
 from functools import partial
 
-from jaxtyping import Float
 from torch import Tensor
 
 from packuv_ns.core.fit.scene.depth_loss import depth_loss
 from packuv_ns.core.fit.scene.regularizers import regularizers
 from packuv_ns.core.fit.scene.scene import VideoScene
 from packuv_ns.core.fit.scene.static_cache import StaticCache
-from splatcore.train.step import Step, differentiate
+from splatcore.train.step import Step, StepResult, differentiate
 from splatcore.train.targets import Target
 
 
-def train_step(
-    scene: VideoScene, index: int, view: Target | StaticCache, rates: Float[Tensor, "columns"], exposure_rate: float = 0
-) -> Float[Tensor, ""]:
-    """Fit the dynamic Gaussians once to camera `index`'s photo, or to the changed part of it. Returns the loss."""
+def measure_step(scene: VideoScene, index: int, view: Target | StaticCache, exposure_rate: float = 0) -> StepResult:
+    """Return the dynamic Gaussians' gradient for camera `index`'s photo, or for the changed part of it."""
     target, share = (view.target, view.share) if isinstance(view, StaticCache) else (view, 1)
     weights, exposure = scene.plan.weights, scene.exposure.of(index).requires_grad_(exposure_rate > 0)
 
@@ -34,8 +31,7 @@ def train_step(
 
     project = partial(scene.project, camera=view.camera)
     result = differentiate(scene.dynamic.gaussians(), project, target, loss, exposure, view.draw)
-    scene.dynamic.learn(result.gradient, result.stats, rates)
     if exposure.grad is not None:
         scene.exposure.learn(index, exposure.grad, exposure_rate)
     scene.total_loss += result.loss
-    return result.loss
+    return result

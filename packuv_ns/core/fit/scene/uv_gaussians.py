@@ -7,11 +7,12 @@ from torch import Tensor
 from packuv_ns.core.uv.atlas import Packing
 from packuv_ns.core.uv.low_precision import POSITION_CODES
 from packuv_ns.core.uv.max_k import NO_SLOT, allocate
-from splatcore.render.gaussians import MEANS, Gaussians
-from splatcore.render.rasterizer import SplatStats
+from packuv_ns.core.uv.rounding import attribute_steps, position_steps, rounded
+from splatcore.render.gaussians import MEANS, QUATS, Gaussians
 from splatcore.render.sh import SH_0
 from splatcore.train.densify import MIN_OPACITY, STATS, accumulate_stats, densified, reset_stats
-from splatcore.train.table import RowTable
+from splatcore.train.step import StepResult
+from splatcore.train.table import BETAS, Betas, RowTable
 
 MIN_IMPORTANCE = 0.3  # pixels, summed over the cameras
 
@@ -22,11 +23,16 @@ class UVGaussians:
     `codes` are the quantized values, and `slot` is the place in the atlas. `importance` is the Gaussian's coverage in
     pixels, summed over the cameras, as of the last frame that fitted it. `added` marks those made after the first
     frame. The `STATS` are sums since the last densification.
+
+    After the first frame there are more, which are zero for a new Gaussian. `source` is one more than its slot in the
+    frame before, and `velocity` is how far it moved into that frame. While a frame is fitted, `before` has its codes
+    there, `grain` has its position's steps, and `pace` chooses its rates.
     """
 
     def __init__(self, packing: Packing, table: RowTable, lpo: bool = True) -> None:
         self.packing, self.table, self.lpo = packing, table, lpo
         self.steps = 0  # that the stats columns cover
+        self._attribute_steps: list[float] | None = None
 
     @staticmethod
     def rows(packing: Packing, masters: Float[Tensor, "n columns"]) -> RowTable:
@@ -47,24 +53,56 @@ class UVGaussians:
         return self.packing.quantizer.decode(table["codes"]) if self.lpo else Gaussians(table.values.detach())
 
     def add(self, masters: Float[Tensor, "n columns"]) -> None:
-        self.table = self.table.extended(self.rows(self.packing, masters))
+        self.table = self.table.extended(self._new_rows(masters))
 
-    def learn(self, gradient: Float[Tensor, "n columns"], stats: SplatStats, rates: Float[Tensor, "columns"]) -> None:
-        """Take an Adam step on the Gaussians that the view showed, with the gradient at `gaussians()`."""
-        self.table.adam_step(gradient, rates, stats.seen)
+    def _new_rows(self, masters: Float[Tensor, "n columns"]) -> RowTable:
+        blank = {name: part.new_zeros(len(masters), *part.shape[1:]) for name, part in self.table.columns.items()}
+        return RowTable(blank | self.rows(self.packing, masters).columns)
+
+    def begin_frame(self) -> None:
+        """Note where each Gaussian is, as that from which the next frame's changes count."""
+        columns = self.table.columns
+        columns["source"], columns["before"] = columns["slot"] - NO_SLOT, columns["codes"].clone()
+        columns["grain"] = torch.zeros_like(columns["codes"][:, MEANS])
+        columns["pace"] = torch.zeros_like(columns["slot"])
+        columns.setdefault("velocity", torch.zeros_like(columns["grain"]))
+
+    def round_changes(self, coarseness: float) -> None:
+        """Let these Gaussians change only by whole steps, until the frame ends."""
+        if coarseness:
+            quantizer = self.packing.quantizer
+            self.table.columns["grain"] = position_steps(quantizer, self.table["before"], coarseness)
+            self._attribute_steps = attribute_steps(quantizer, coarseness)
+
+    def end_changes(self) -> None:
+        """Stop rounding, and measure the velocities."""
+        columns, self._attribute_steps = self.table.columns, None
+        columns["velocity"] = self.shifts() * (columns["source"] > 0)[:, None]
+
+    def learn(self, result: StepResult, *paces: Float[Tensor, "columns"], betas: Betas = BETAS) -> None:
+        """Take an Adam step on the Gaussians that the view showed, with the gradient at `gaussians()`.
+
+        If several sets of rates are given, each Gaussian takes the one that its `pace` names.
+        """
+        stats = result.stats
+        for pace, rates in enumerate(paces):
+            chosen = stats.seen if len(paces) == 1 else stats.seen & (self.table["pace"] == pace)
+            self.table.adam_step(result.gradient, rates, chosen, betas)
         self._quantize()
         accumulate_stats(self.table, stats)
         self.steps += 1
 
     def densify(self, count: int) -> None:
-        """Split the `count` Gaussians with the highest densification score. One half inherits the parent's slot."""
+        """Split the `count` Gaussians with the highest densification score. One half goes on as the parent."""
 
         def halves(masters: Tensor, parents: Tensor) -> RowTable:
-            rows = self.rows(self.packing, masters)
-            rows["slot"][: len(parents)] = self.table["slot"][parents]
+            rows = self._new_rows(masters)
+            for name in rows.columns.keys() & {"slot", "source", "velocity", "before", "grain", "pace"}:
+                rows[name][: len(parents)] = self.table[name][parents]
             return rows
 
         self.table = densified(self.table, count, halves)
+        self._quantize()
         self.reset_stats()
 
     def measure_importance(self, cameras: int) -> None:
@@ -80,6 +118,17 @@ class UVGaussians:
         self.table.values[:, MEANS] += shift
         self._quantize()
 
+    def turn(self, rotations: Float[Tensor, "n 3"]) -> None:
+        """Turn each Gaussian about its own centre, by a small rotation vector."""
+        quats = self.table.values[:, QUATS]
+        w, xyz, half = quats[:, :1], quats[:, 1:], rotations / 2
+        quats += torch.cat([-(half * xyz).sum(1, keepdim=True), w * half + half.cross(xyz, 1)], 1)
+        self._quantize()
+
+    def shifts(self) -> Float[Tensor, "n 3"]:
+        """Return how far each Gaussian has moved in this frame. That of a new one means nothing."""
+        return self.table.values[:, MEANS] - self.packing.quantizer.decode(self.table["before"]).means
+
     def scale_colours(self, gains: Float[Tensor, "n 3"]) -> None:
         """Multiply the colours, as seen from every direction. A colour is ½ + Σ coefficient · harmonic."""
         sh = Gaussians(self.table.values).sh
@@ -88,7 +137,10 @@ class UVGaussians:
         self._quantize()
 
     def _quantize(self) -> None:
-        self.table.columns["values"], self.table.columns["codes"] = self.packing.quantizer.confine(self.table.values)
+        columns = self.table.columns
+        columns["values"], columns["codes"] = self.packing.quantizer.confine(self.table.values)
+        if self._attribute_steps is not None:
+            columns["codes"] = rounded(columns["codes"], columns["before"], columns["grain"], self._attribute_steps)
 
     def prune_unused(self, cameras: int, least: float = MIN_IMPORTANCE) -> None:
         """Prune as usual, and also those whose importance is under `least`. Every camera must have had a step."""

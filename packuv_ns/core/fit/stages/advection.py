@@ -1,18 +1,46 @@
-"""Stage 3: carry the dynamic Gaussians to where, and how bright, the new photos show them, before any step."""
+"""Stage 3: carry the dynamic Gaussians to where, and how bright, the new photos show them, before any step.
+
+The nodes' shifts would also drag along a lamp that a performer passes. So each Gaussian follows them only if that finds
+its neighbours' pixels again better than staying does.
+"""
 
 from collections.abc import Sequence
+
+import torch
 
 from packuv_ns.core.fit.scene.scene import VideoScene
 from packuv_ns.core.fit.stages.freezing import ObservedFlow
 from packuv_ns.core.fit.stages.relighting import relight
+from packuv_ns.core.motion.nodes import Nodes
+from packuv_ns.core.motion.pooling import neighbourhood
 from packuv_ns.core.motion.scene_flow import lift_flow
+from packuv_ns.core.motion.search import Samples, colours_under, mismatch, search_shifts
 from splatcore.train.targets import Target
 
 
-def advect(scene: VideoScene, observed: ObservedFlow, photos: Sequence[Target], relit: bool) -> None:
-    """Move each dynamic Gaussian by its scene flow and, if the light has changed, scale its colour."""
-    if observed.cameras and len(scene.dynamic):
-        means = scene.dynamic.gaussians().means.contiguous()
-        scene.dynamic.move(lift_flow(means, observed.cameras, observed.flow, observed.weight))
+def advect(
+    scene: VideoScene,
+    observed: ObservedFlow,
+    before: Sequence[Target],
+    photos: Sequence[Target],
+    frame: int,
+    relit: bool,
+) -> None:
+    """Move each dynamic Gaussian and, if the light has changed, scale its colour. `before` are the last photos."""
+    pairs = [(before[index], photos[index]) for index in observed.cameras]
+    if pairs and len(scene.dynamic):
+        means, generator = scene.dynamic.gaussians().means.contiguous(), torch.Generator().manual_seed(frame)
+        nodes = Nodes.among(means)
+        shifts = lift_flow(means, [now.camera for _, now in pairs], observed.flow, observed.weight, nodes)
+        if not relit:
+            guesses = torch.stack([shifts, nodes.mean(scene.dynamic.table["velocity"]), torch.zeros_like(shifts)])
+            samples = Samples(nodes, means, observed.coverage, pairs, generator)
+            shifts = search_shifts(nodes, samples, guesses, scene.distance, generator)
+        options = torch.stack([torch.zeros_like(means), nodes.carry(shifts)])
+        costs = options.new_zeros(options.shape[:2])
+        for then, now in zip(before, photos, strict=True):
+            if not (then.absent or now.absent):
+                costs += mismatch(means + options, colours_under(means, then), now)
+        scene.dynamic.move(options[1] * (neighbourhood(means)((costs[0] - costs[1])[:, None]) > 0))
     if relit:
         relight(scene, photos)

@@ -11,7 +11,6 @@ from packuv_ns.core.fit.scene.scene import VideoScene
 from packuv_ns.core.fit.stages.changed_pixels import PixelMask
 from packuv_ns.core.motion.labels import Observation, ellipse_test, vote, votes_needed
 from packuv_ns.core.motion.masks import Motion
-from splatcore.cameras.camera import Camera
 from splatcore.train.targets import Target
 
 
@@ -19,10 +18,12 @@ from splatcore.train.targets import Target
 class ObservedFlow:
     """How the cameras that saw any change saw each dynamic Gaussian move."""
 
-    cameras: list[Camera]
+    cameras: list[int]
     flow: Float[Tensor, "cameras dynamic 2"]
     weight: Float[Tensor, "cameras dynamic"]
     """How many changed pixels the Gaussian coloured."""
+    coverage: Float[Tensor, "cameras dynamic"]
+    """How many pixels in or near those."""
 
 
 def freeze_static(
@@ -49,8 +50,9 @@ def freeze_static(
     scene.freeze(~dynamic)
 
     place = torch.where(dynamic, dynamic.cumsum(0), 0)  # Static Gaussians all land in one spare column.
-    found = gaussians.rows.new_zeros(len(observations), 1 + len(scene.dynamic), 3)
+    found = gaussians.rows.new_zeros(len(observations), 1 + len(scene.dynamic), 4)
     for row, seen, (_, _, motion) in zip(found, observations, watching, strict=True):
         if not motion.interrupted:  # A camera that has just come back has no flow, and must not vote for none.
-            row[place[seen.rows]] = torch.cat([seen.flow, seen.moving[:, None]], 1)
-    return ObservedFlow([camera for camera, _, _ in watching], found[:, 1:, :2], found[:, 1:, 2])
+            row[place[seen.rows]] = torch.cat([seen.flow, seen.moving[:, None], seen.coverage[:, None]], 1)
+    cameras = [index for index, mask in enumerate(masks) if mask is not None]
+    return ObservedFlow(cameras, found[:, 1:, :2], found[:, 1:, 2], found[:, 1:, 3])

@@ -2,20 +2,32 @@
 
 from collections.abc import Iterator, Mapping
 
+import torch
+from jaxtyping import Int
 from torch import Tensor
 
 from packuv_ns.core.fit.scene.budget import least_importance
 from packuv_ns.core.fit.scene.scene import VideoScene
 from packuv_ns.core.fit.scene.static_cache import StaticCache
-from packuv_ns.core.fit.scene.step import train_step
+from packuv_ns.core.fit.scene.step import measure_step
+from packuv_ns.core.fit.scene.uv_gaussians import UVGaussians
+from packuv_ns.core.motion.nodes import Nodes
 from packuv_ns.core.plan import KEYFRAME_EFFORT
+from splatcore.render.gaussians import MEANS, Gaussians
 from splatcore.train.rates import Rates
-from splatcore.train.schedule import shuffled
+from splatcore.train.schedule import decayed, shuffled
+from splatcore.train.table import BETAS as ADAM_BETAS
 
-# Tracked Gaussians start close to right, and new ones do not. A frame's rates lie between the two.
-TRACKED = Rates(position=(4e-4, 5e-5), scale=0.015, rotation=0.008, opacity=0.08, colour=0.015, final_share=0.2)
+# New Gaussians start furthest from right. A wide one that changes quickly makes a whole wall flicker.
 NEW = Rates(position=(5e-4, 5e-5), scale=0.05, rotation=0.02, opacity=0.1, colour=0.035, final_share=0.2)
-NEW_SHARE = 0.05  # of the dynamic Gaussians being new calls for the NEW rates in full
+CARRIED = Rates(position=(1e-4, 3e-5), scale=0.03, rotation=0.01, opacity=0.1, colour=0.018, final_share=0.4)
+WIDE = Rates(position=(1e-4, 3e-5), scale=0.007, rotation=0.003, opacity=0.04, colour=0.007, final_share=0.4)
+FREE = Rates(position=(4e-4, 5e-5), scale=0.015, rotation=0.008, opacity=0.08, colour=0.015, final_share=0.2)
+WIDER = 3.0  # times the median of the dynamic Gaussians' middle σ
+NODE_RATES = (3e-4, 3e-5)  # scene distances, at the first and the last step
+BETAS = (0.6, 0.99)  # Each camera comes only a few times in a frame, so a long momentum would overshoot.
+UNSETTLING = 0.1  # of its neighbours being new gives a Gaussian the NEW rates
+TURN_AT = 0.3  # of an ordinary frame's steps, by when the shifts show how each part has turned
 DENSIFY_AT = 0.4  # of an ordinary frame's steps; keyframes densify again after each such span
 SPLIT_SHARE = 0.05  # of the dynamic Gaussians are split in a round, while the budget allows
 
@@ -27,18 +39,42 @@ def refit(
     plan, dynamic, active = scene.plan, scene.dynamic, list(caches)
     steps = plan.steps_for(keyframe) if len(dynamic) and active else 0
     rounds = _densification_steps(steps, round(DENSIFY_AT * plan.frame_steps), len(active))
-    newness, columns = min(1, added / max(NEW_SHARE * len(dynamic), 1)), dynamic.table.values.shape[1]
+    paces, columns, nodes = (
+        (NEW, CARRIED, WIDE) if plan.nodes else (NEW, FREE, FREE),
+        dynamic.table.values.shape[1],
+        None,
+    )
+    if steps:
+        dynamic.table.columns["pace"] = _paces(dynamic)
     for step in range(steps):
         if step in rounds:
             dynamic.prune_unused(len(active), least_importance(scene))
             routine = max(0, min(round(SPLIT_SHARE * len(dynamic)), scene.budget - len(scene)))
             dynamic.densify(min(routine + added // min(len(rounds), KEYFRAME_EFFORT), scene.capacity - len(scene)))
             scene.assign_slots()
-        index = active[shuffled(step, len(active), plan.seed + frame)]
-        tracked, new = (rates.at(step / steps, scene.distance, columns, plan.lr_scales) for rates in (TRACKED, NEW))
-        subsampling = scene.fit_subsampling(caches[index].camera, frame + index + step // len(active), step / steps)
-        yield train_step(scene, index, caches[index].subsampled(subsampling), tracked.lerp(new, newness))
+        if plan.nodes and (step == 0 or step in rounds):
+            nodes = Nodes.among(dynamic.table.values[:, MEANS].contiguous())
+        if nodes is not None and step == round(TURN_AT * plan.frame_steps):
+            carried = (dynamic.table["source"] > 0).float()
+            dynamic.turn(carried[:, None] * nodes.turns(dynamic.table.values[:, MEANS], dynamic.shifts(), carried))
+        index, progress = active[shuffled(step, len(active), plan.seed + frame)], step / steps
+        subsampling = scene.refit_subsampling(caches[index].camera, frame + index + step // len(active), progress)
+        result = measure_step(scene, index, caches[index].subsampled(subsampling))
+        if nodes is not None:
+            rate = decayed(*NODE_RATES, progress) * scene.distance * plan.lr_scales.position_lr_scale
+            dynamic.table.values[:, MEANS] += nodes.step(result.gradient[:, MEANS], rate, BETAS)
+        rates = (pace.at(progress, scene.distance, columns, plan.lr_scales) for pace in paces)
+        dynamic.learn(result, *rates, betas=BETAS if plan.nodes else ADAM_BETAS)
+        yield result.loss
     dynamic.measure_importance(len(active))
+
+
+def _paces(dynamic: UVGaussians) -> Int[Tensor, "n"]:
+    """Return 0 for the Gaussians that are new or among new ones, 1 for the rest, and 2 for any that are wide."""
+    masters, new = Gaussians(dynamic.table.values), (dynamic.table["source"] == 0).float()[:, None]
+    nodes, widths = Nodes.among(masters.means.contiguous()), masters.log_scales.median(1).values.exp()
+    settled = (new + nodes.carry(nodes.mean(new)))[:, 0] < UNSETTLING
+    return torch.where(widths > WIDER * widths.median(), 2, settled.long())
 
 
 def _densification_steps(steps: int, span: int, cameras: int) -> range:

@@ -165,7 +165,7 @@ def test_a_damaged_header_is_caught(tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda header: header.update(version=3, grid=None), "format version 3"),
+        (lambda header: header.update(version=4, grid=None), "format version 4"),
         (lambda header: header.update(capacity=10**15), "capacity"),
         (lambda header: header.update(capacity=2000), "calls for"),
         (lambda header: header["grid"].update(layers=10**6), "layers"),

@@ -1,0 +1,1 @@
+"""The scene between its frames, and the paths of its points."""
