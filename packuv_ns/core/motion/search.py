@@ -21,7 +21,7 @@ LOOKS = 2
 NEIGHBOURS, TRIALS = 5, 9  # shifts in a round
 WIDE_RADII, FINE_RADII = (0.04, 0.03, 0.02, 0.01, 0.005), (0.003, 0.0012)  # scene distances, for each round
 ASTRAY = 0.35  # of MISMATCH: only nodes that match worse than this get the wide rounds
-SMOOTH = 5
+SMOOTH = 7  # nodes give each their median
 HANDICAP = 0.01  # of MISMATCH, by which a trial must win
 
 

@@ -1,6 +1,7 @@
 """Trajectories: points that start on a Gaussian and move with it.
 
-When a point's Gaussian is pruned, the nearest one takes the point over, so a point lasts as long as its surface does.
+A single Gaussian also slides and splits, so a point takes the median shift of the moving Gaussians around its own.
+When a point's Gaussian is pruned, the nearest takes the point over, so a point lasts as long as its surface does.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,6 +19,7 @@ from splatcore.init.neighbours import nearest_points
 from splatcore.render.gaussians import Gaussians
 
 HAND_OVER = 3.0  # σ: how near another Gaussian must be to take a point over
+COMPANIONS = 15
 STILL = 1e-6  # the chance of a Gaussian that stays within its own size, against one that moves
 LOST = -1
 
@@ -89,7 +91,10 @@ def _carry(passage: Passage, positions: Tensor, carriers: Tensor) -> None:
     """Move the points to the next frame, and name their Gaussians there, in place."""
     alive = (carriers != LOST).nonzero()[:, 0]
     old = carriers[alive]
-    positions[alive] += passage.shifts[old]
+    moving = passage.shifts.any(1)
+    if (carried := moving[old]).any():
+        around = nearest_points(passage.before.means[moving], passage.before.means[old[carried]], COMPANIONS)
+        positions[alive[carried]] += passage.shifts[moving][around].median(1).values
     carriers[alive] = torch.full((len(passage.before),), LOST).index_copy_(0, passage.old, passage.rows)[old]
     orphaned = carriers[alive] == LOST
     if orphaned.any() and len(passage.after):

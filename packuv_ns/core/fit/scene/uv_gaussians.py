@@ -1,7 +1,7 @@
 """UV fitting: Gaussians that keep a quantized form and a slot in the UV pyramid while they are optimized."""
 
 import torch
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from torch import Tensor
 
 from packuv_ns.core.uv.atlas import Packing
@@ -92,8 +92,10 @@ class UVGaussians:
         accumulate_stats(self.table, stats)
         self.steps += 1
 
-    def densify(self, count: int) -> None:
+    def densify(self, count: int, among: Bool[Tensor, "n"] | None = None) -> None:
         """Split the `count` Gaussians with the highest densification score. One half goes on as the parent."""
+        if among is not None:
+            self.table["screen_gradient"].mul_(among)
 
         def halves(masters: Tensor, parents: Tensor) -> RowTable:
             rows = self._new_rows(masters)

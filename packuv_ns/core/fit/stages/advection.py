@@ -1,7 +1,7 @@
 """Stage 3: carry the dynamic Gaussians to where, and how bright, the new photos show them, before any step.
 
-The nodes' shifts would also drag along a lamp that a performer passes. So each Gaussian follows them only if that finds
-its neighbours' pixels again better than staying does.
+The nodes' shifts would also drag along a lamp that a performer passes. So a Gaussian stays if that clearly finds its
+neighbours' pixels again better than following does.
 """
 
 from collections.abc import Sequence
@@ -16,6 +16,8 @@ from packuv_ns.core.motion.pooling import neighbourhood
 from packuv_ns.core.motion.scene_flow import lift_flow
 from packuv_ns.core.motion.search import Samples, colours_under, mismatch, search_shifts
 from splatcore.train.targets import Target
+
+STAYING = 0.5  # of the mismatch of following is the most that staying may have
 
 
 def advect(
@@ -41,6 +43,6 @@ def advect(
         for then, now in zip(before, photos, strict=True):
             if not (then.absent or now.absent):
                 costs += mismatch(means + options, colours_under(means, then), now)
-        scene.dynamic.move(options[1] * (neighbourhood(means)((costs[0] - costs[1])[:, None]) > 0))
+        scene.dynamic.move(options[1] * (neighbourhood(means)((costs[0] - STAYING * costs[1])[:, None]) > 0))
     if relit:
         relight(scene, photos)

@@ -50,7 +50,9 @@ def refit(
         if step in rounds:
             dynamic.prune_unused(len(active), least_importance(scene))
             routine = max(0, min(round(SPLIT_SHARE * len(dynamic)), scene.budget - len(scene)))
-            dynamic.densify(min(routine + added // min(len(rounds), KEYFRAME_EFFORT), scene.capacity - len(scene)))
+            extra = added // min(len(rounds), KEYFRAME_EFFORT)
+            among = dynamic.table["pace"] == 0 if plan.nodes and extra > routine else None
+            dynamic.densify(min(routine + extra, scene.capacity - len(scene)), among)
             scene.assign_slots()
         if plan.nodes and (step == 0 or step in rounds):
             nodes = Nodes.among(dynamic.table.values[:, MEANS].contiguous())
