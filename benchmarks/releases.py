@@ -36,7 +36,10 @@ def fit(environment: Path, name: str, data: Path, busy: bool, scored: bool) -> d
         place = ["--data", data / capture, "--output-dir", folder, "--timestamp", name, "--effort", "draft"]
         with neighbour(busy):
             found = {"process": measured([environment / "bin/ns-train", method, *place, *options.split()], log)[0]}
-        found["fit"] = json.loads((run / "report.json").read_text())["seconds"]
+        report = json.loads((run / "report.json").read_text())
+        found["fit"] = report["seconds"]
+        if later := report.get("frames", [])[1:]:
+            found["later frame"] = statistics.mean(frame["seconds"] for frame in later)
         if scored:
             files = ["--load-config", run / "config.yml", "--output-path", run / "scores.json"]
             measured([environment / "bin/ns-eval", *files], log)
@@ -58,7 +61,7 @@ def main(
                 runs[kind].append(found := fit(environment, name, data, loaded, scored=not pair))
                 print(f"{name}, {kind}: {', '.join(f'{key} {value:.2f}' for key, value in found.items())}", flush=True)
         for top, bottom in (("ours", "other"), ("ours, busy", "ours"))[: 1 + busy]:
-            for key in ("process", "fit"):
+            for key in (key for key in runs[top][0] if key != "psnr"):
                 ratios = [a[key] / b[key] for a, b in zip(runs[top], runs[bottom], strict=True)]
                 spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
                 print(f"{name}, {key}, {top} / {bottom}: {statistics.median(ratios):.2f} ({spread})", flush=True)

@@ -17,7 +17,6 @@ from packuv_ns.core.format.codecs import CODECS, DEFAULT_CODEC, CodecName
 from packuv_ns.core.format.texels import Texels
 from packuv_ns.core.scene_file import SceneFile
 
-ENDS = 10  # frames at each end that are compared for drift
 SEEKS = 6  # at random, besides the frames that lie furthest from a seek point
 
 
@@ -53,7 +52,7 @@ def main(
     with SceneFile(file) as scene:
         count, least = len(scene), min(unchanged(*pair) for pair in pairwise(map(scene.texels, range(len(scene)))))
     found = scores(file)
-    print(f"{summary(found)}; first {ENDS}: {summary(found[:ENDS])}; last {ENDS}: {summary(found[-ENDS:])}")
+    print(f"{summary(found)}; halves: {summary(found[: count // 2])} and {summary(found[count // 2 :])}")
     print(f"At least {least:.1%} of occupied slots are unchanged from frame to frame.", flush=True)
     for codec, loss in [(codec, 0) for codec in codecs] + [(DEFAULT_CODEC, loss) for loss in losses]:
         with tempfile.TemporaryDirectory() as folder:

@@ -186,7 +186,7 @@ def test_the_keywords_are_the_commands_options(package, method, groups, tmp_path
     [
         ({"first_frame_step": 3}, TypeError, "Did you mean 'first_frame_steps'"),
         ({"effort": "high"}, InputError, "effort must be .*draft"),
-        ({"frames": range(0, 3, 2)}, InputError, "consecutive"),
+        ({"frames": range(2, 0, -1)}, InputError, "rising"),
         ({"frames": range(9, 12)}, InputError, "selects none"),
         ({"ssim_weight": 2}, InputError, "from 0 to 1"),
         ({"colour_lr_scale": float("nan")}, InputError, "0 or more"),

@@ -24,7 +24,7 @@ def transcode(file: str, out: Path, /, codec: CodecName = DEFAULT_CODEC, loss: f
         file: A path or an HTTP URL.
         out: A new file.
         codec: All are lossless. plain is the paper's form: one whole FFV1 atlas a frame.
-        loss: 0 keeps every bit. 1 about halves the size at little cost; more is smaller and coarser.
+        loss: 0 keeps every bit. Up to 8, more is smaller and coarser.
         frames: A:B or A:B:STEP, counted from the start of the file. B is left out.
     """
     if not 0 <= loss <= MAX_LOSS:

@@ -15,10 +15,12 @@ from triton.runtime import JITFunction, driver
 from packuv_ns.core.fit.scene.regularizers import regularizers
 from packuv_ns.core.plan import VideoWeights
 from packuv_ns.core.uv.low_precision import Quantizer
+from packuv_ns.core.uv.rounding import rounded
 from padgs_ns.core.fit.regularizers import add_regularizer_gradients
 from padgs_ns.core.model.anchors import FEATURES, new_anchors
 from padgs_ns.core.model.decoder import Decoder
 from padgs_ns.core.plan import PanoramaWeights
+from splatcore.init.stereo import pixel_under
 from splatcore.kernels import devices
 from splatcore.render.gaussians import Gaussians
 from splatcore.render.projection import Splats, project
@@ -51,6 +53,8 @@ def call_every_kernel():
 
     quantizer = Quantizer.around([posed(PINHOLE, 0)], torch.ones(5, 3), 1.0, 0)
     quantizer.decode(quantizer.encode(random_rows(20, 0)))
+    rounded(random_rows(20, 0), random_rows(20, 0), torch.ones(20, 3), [1.0] * 11)
+    pixel_under(posed(PINHOLE, 0), torch.ones(20, 3))
     regularizers(random_rows(20, 0).requires_grad_(), 1.0, torch.ones(20, 4), PINHOLE, VideoWeights()).backward()
     add_regularizer_gradients(
         torch.zeros(20, 14),

@@ -56,7 +56,7 @@ class Samples:
         cameras = torch.searchsorted(cumulative, lots)[:, 0].clamp_(max=len(photos) - 1)
         weights = seen.sum(0).sqrt()[points] + 1e-9
         weights, order = (weights / weights.sum(1, keepdim=True)).flatten(), cameras.argsort(stable=True)
-        groups = order.split(torch.bincount(cameras, minlength=len(photos)).tolist())
+        groups = order.split(torch.bincount(cameras, minlength=len(photos)).cpu().tolist())
         self._groups = [
             (
                 group // points.shape[1],

@@ -139,8 +139,8 @@ def _rotation_codes(quats: Float[Tensor, "n 4"], rounded: Float[Tensor, "n 4"]) 
     """Keep the codes of a quaternion that was read from a scene file. Normalizing it again could change them."""
     low, high = UNIT_RANGE
     own = (quats - low) * (BYTE_MAX / (high - low))
-    stored = ((own - own.round()).abs().amax(1) < 1e-3) & ((own - rounded).abs().amax(1) < 1.5)
-    return torch.where(stored[:, None], own.round(), rounded)
+    stored = ((own - own.round()).abs().amax(1) < 1e-3) & ((quats.norm(dim=1) - 1).abs() < 0.5)
+    return torch.where((stored & (own == own.clamp(-0.5, BYTE_MAX + 0.5)).all(1))[:, None], own.round(), rounded)
 
 
 def _inherited(before: Float[Tensor, "m c"], slots: Int[Tensor, "m"], codes: Float[Tensor, "n c"]) -> Int[Tensor, "n"]:

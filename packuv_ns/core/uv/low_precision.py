@@ -17,6 +17,7 @@ from torch import Tensor
 
 from splatcore.cameras.camera import Camera
 from splatcore.cameras.upright import upright_axes
+from splatcore.kernels.backend import upload
 from splatcore.kernels.columns import Columns, atan2, dot, map_rows, normalize
 from splatcore.render.gaussians import LOG_SCALES, LOGIT, MEANS, QUATS, SH, Gaussians, row_width
 from splatcore.render.sh import SH_0
@@ -70,8 +71,8 @@ class Quantizer:
 
     def position_steps(self, means: Float[Tensor, "n 3"]) -> Float[Tensor, "n 3"]:
         """The most that one code of θ, of φ and of ρ moves each point."""
-        radius = (means - means.new_tensor(self.origin)).norm(dim=1, keepdim=True) + self.core
-        return radius * means.new_tensor([math.tau / POSITION_CODES, math.pi / POSITION_CODES, self._radial_step])
+        radius = (means - upload(self.origin, means)).norm(dim=1, keepdim=True) + self.core
+        return radius * upload([math.tau / POSITION_CODES, math.pi / POSITION_CODES, self._radial_step], means)
 
     @cached_property
     def _uniforms(self) -> list[float]:

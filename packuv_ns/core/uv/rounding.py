@@ -1,8 +1,8 @@
 """Coarse changes: a Gaussian's codes differ from the frame before by whole steps, and mostly by none.
 
 The renderer sees the rounded values during fitting, so later steps and other Gaussians make up for each error. An
-attribute is reluctant to take a step, which is a price on its bits. Its master value keeps what was not taken, so a
-slow change comes through in the end, and the optimizer's noise does not.
+attribute takes a step only once a whole one has built up, which is a price on its bits. Its master value keeps what was
+not taken, so a slow change comes through in the end, and the optimizer's noise does not.
 """
 
 import torch
@@ -18,7 +18,6 @@ from splatcore.render.sh import SH_0
 # Steps at a coarseness of 1.
 LOG_SCALE_STEP, QUAT_STEP, LOGIT_STEP, COLOUR_STEP = 0.2, 0.11, 0.7, 0.035  # The last is of RGB.
 POSITION_STEP = 0.35  # of the typical middle σ in the Gaussian's shell
-RELUCTANCE = 0.9  # of a step must build up before an attribute takes it
 
 
 def attribute_steps(quantizer: Quantizer, coarseness: float) -> list[float]:
@@ -52,16 +51,16 @@ def rounded(
     attributes: list[float],
 ) -> Float[Tensor, "n columns"]:
     """Return codes that differ from `before` by whole steps. New rows have steps of zero, and stay as they are."""
-    return map_rows(_rounded, codes, before, steps, uniforms=[RELUCTANCE, *attributes])[0]
+    return map_rows(_rounded, codes, before, steps, uniforms=attributes)[0]
 
 
 def _rounded(codes: Columns, before: Columns, steps: Columns, uniforms: Columns) -> list[Columns]:
     found = []
-    for column, (code, start, step) in enumerate(zip(codes, before, [*steps, *uniforms[1:]], strict=True)):
+    for column, (code, start, step) in enumerate(zip(codes, before, [*steps, *uniforms], strict=True)):
         gap, position = code - start, column < MEANS.stop
         if column == 0:
             gap = gap - POSITION_CODES * (gap / POSITION_CODES + 0.5).floor()  # θ wraps.
-        count = (gap.abs() / step.clamp(min=1) + (0.5 if position else 1 - uniforms[0])).floor()
+        count = (gap.abs() / step.clamp(min=1) + (0.5 if position else 0.0)).floor()
         step = torch.where(gap < 0, -step, step)
         reached = start + count * step
         if column == 0:

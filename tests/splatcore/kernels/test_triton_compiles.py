@@ -35,4 +35,6 @@ def test_every_kernel_compiles_for_ampere_and_hopper():
             "penalty",
             "slopes",
             "subsampled",
+            "rounded",
+            "pixel",
         }

@@ -198,15 +198,19 @@ def test_interpolate_spiral_and_dataset_draw_along_nerfstudios_rays(run, capture
 def test_a_path_plays_by_its_times_or_shows_the_chosen_frame(packuv_run, rig, tmp_path, monkeypatch, capsys):
     view = views_of(rig, "test")[0]
     path = standing_at(view, rig, tmp_path, 3)
+    packuv("retime", path, tmp_path / "play")
+    with SceneFile(packuv_run / "scene.mkv") as scene:
+        for picture, time in zip(along(tmp_path / "play", packuv_run), (0, 3.5, 7), strict=True):
+            assert psnr(picture, scene.render(view.camera, time).pixels()) > 48
+    assert "PACKUV_FRAME" not in capsys.readouterr().out
 
     def frames(path):
         return [frame_shown(picture, packuv_run, view.camera) for picture in along(path, packuv_run)]
 
     monkeypatch.setenv("PACKUV_FRAME", "6")
     assert frames(path) == [6, 6, 6] and capsys.readouterr().out.count("frame 6") == 1
-    for name, options, expected in (("play", [], [1, 5, 8]), ("hold", ["--hold", 3], [3, 3, 3])):
-        packuv("retime", path, tmp_path / name, *options)
-        assert frames(tmp_path / name) == expected and "PACKUV_FRAME" not in capsys.readouterr().out
+    packuv("retime", path, tmp_path / "hold", "--hold", 3)
+    assert frames(tmp_path / "hold") == [3, 3, 3] and "PACKUV_FRAME" not in capsys.readouterr().out
     packuv("retime", path, tmp_path / "early", "--hold", 0)
     with pytest.raises(SystemExit, match="no frame 0: it holds 1 to 8"):
         frames(tmp_path / "early")

@@ -98,7 +98,7 @@ class VideoScene:
         self.frozen, self.dynamic.table = table.select(static), table.select(~static)
         self.dynamic.table.reset_momentum()
         self.dynamic.reset_stats()
-        self.dynamic.round_changes(self.plan.coarseness)
+        self.dynamic.round_changes(self.plan.coarseness * self.plan.lpo)
 
     def thaw(self) -> None:
         """Rejoin the static and the dynamic Gaussians, in the order of their slots."""

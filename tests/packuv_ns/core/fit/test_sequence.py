@@ -16,6 +16,7 @@ from packuv_ns.core.fit.scene import scene as scene_module
 from packuv_ns.core.fit.scene import step as step_module
 from packuv_ns.core.fit.scene.budget import prune_resting
 from packuv_ns.core.fit.sequence import SequenceFit
+from packuv_ns.core.motion.nodes import Nodes
 from packuv_ns.core.motion.scene_flow import lift_flow
 from packuv_ns.core.plan import PLANS, VideoPlan
 from packuv_ns.core.runtime import Runtime
@@ -199,7 +200,15 @@ def test_flow_is_lifted_to_the_true_shift_despite_a_wrong_camera(rig):
     shift = torch.tensor([0.2, -0.1, 0.15])
     flow = torch.stack([camera.project(means + shift)[0] - camera.project(means)[0] for camera in cameras])
     flow[3] = 0
-    assert (lift_flow(means, cameras, flow, torch.ones(len(cameras), 200)) - shift).norm(dim=1).max() < 0.01
+    lifted = lift_flow(means, cameras, flow, torch.ones(len(cameras), 200), Nodes.among(means))
+    assert (lifted - shift).norm(dim=1).max() < 0.01
+
+
+def test_nodes_find_the_turn_of_a_body_from_its_shifts():
+    torch.manual_seed(0)
+    means, turn = torch.randn(2000, 3) + 5, torch.tensor([0.1, -0.05, 0.02])
+    found = Nodes.among(means).turns(means, turn.expand_as(means).cross(means, 1) + 3, torch.ones(2000))
+    assert (found.median(0).values - turn).norm() < 0.15 * turn.norm()
 
 
 def test_one_camera_without_points_is_refused(rig, tmp_path):
