@@ -11,11 +11,13 @@ from scipy.spatial import KDTree
 
 from dataparsers.reading import read_capture
 from packuv_ns.core.format.codecs import CODECS
+from packuv_ns.core.plan import VideoPlan
 from packuv_ns.core.scene_file import SceneFile
 from splatcore.io.splat_files import read_splats, write_splats
 from splatcore.metrics.image import psnr
 from splatcore.render.gaussians import Gaussians
 from splatcore.render.rasterizer import render
+from tests.packuv_ns.core.fit.test_sequence import fit_clip, views
 from tests.support.atlases import packing_for, slotted, texels_of, write
 from tests.support.commands import packuv
 from tests.support.scenes import NEAR, PINHOLE, posed, random_rows
@@ -61,8 +63,9 @@ def test_transcoding_through_every_codec_keeps_every_bit(shiny, tmp_path):
     assert (len(tail), tail.first_frame) == (1, 1) and np.array_equal(tail.atlas(0), SceneFile(shiny).atlas(1))
 
 
-def test_the_lossy_setting_is_smaller_and_keeps_occupancy_and_position(packuv_run, rig, tmp_path):
-    source, view = packuv_run / "scene.mkv", read_capture(rig).views[4]
+def test_the_lossy_setting_is_smaller_and_keeps_occupancy_and_position(rig, tmp_path):
+    source, view = tmp_path / "scene.mkv", read_capture(rig).views[4]
+    fit_clip(source, [view.photo for view in views(rig)], range(3), VideoPlan(200, 48, coarseness=0, nodes=False))
     packuv("transcode", source, tmp_path / "lossy.mkv", "--loss", 1)
     packuv("transcode", source, tmp_path / "first.mkv", "--frames", ":1")
     exact, lossy, first = SceneFile(source), SceneFile(tmp_path / "lossy.mkv"), (tmp_path / "first.mkv").stat().st_size
