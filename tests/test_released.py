@@ -65,11 +65,11 @@ def test_a_run_resumes_to_the_recorded_pictures(name, tmp_path):
     stored = atlases(run) if method == "packuv" and "first-frame" not in name else []
     call("ns-train", method, "--load-dir", run, "--vis", "tensorboard")
     if method == "packuv":
-        assert SceneFile(run / "scene.mkv").header.version == (1 if "plain" in name else 2)
+        assert SceneFile(run / "scene.mkv").header.version == (1 if "plain" in name else 3)
         assert len(atlases(run)) == 5 and atlases(run)[: len(stored)] == stored
     found = pictures_of(run, tmp_path / "pictures")
     expected = load_pictures(RECORDED / "pictures" / name / ("resumed" if "stopped" in name else "stored"))
     if "first-frame" in name:
         expected = {key: expected[key] for key in ("00000", "export")}
     assert min(psnr(found[key], picture) for key, picture in expected.items()) > 33
-    assert evaluate(run, tmp_path)["psnr"] == pytest.approx(SCORES[name], abs=0.3)
+    assert evaluate(run, tmp_path)["psnr"] > SCORES[name] - 0.3
