@@ -14,6 +14,7 @@ from splatcore.viewer.board import Board
 
 SPEEDS = {"⅛×": 0.125, "¼×": 0.25, "½×": 0.5, "1×": 1.0, "2×": 2.0, "4×": 4.0}
 MAX_MARKS = 60
+PARTS = 20  # of a frame, on the slider
 SMOOTH = 20  # pictures a second. Slower frames than this get times between them.
 
 
@@ -32,7 +33,16 @@ class Playback:
         self._slider = gui.add_slider(
             "Frame", frames[0], max(frames[-1], frames[0] + frames.step), frames.step, frames[0], hint=hint, order=-3
         )
-        self._between = gui.add_slider("Between", 0.0, 0.95, 0.05, 0.0, hint="Of the way to the next.", order=-2.5)
+        self._between = gui.add_slider(
+            "Between",
+            0.0,
+            1 - 1 / PARTS,
+            1 / PARTS,
+            0.0,
+            marks=((0, "0"), (0.5, "½")),
+            hint="Of the way to the next.",
+            order=-2.5,
+        )
         self._speed = gui.add_dropdown("Speed", tuple(SPEEDS), "1×", order=-2)
         self._play = gui.add_button("Play", icon=Icon.PLAYER_PLAY_FILLED, order=-1)
         self._pause = gui.add_button("Pause", icon=Icon.PLAYER_PAUSE_FILLED, visible=False, order=-1)
@@ -82,14 +92,15 @@ class Playback:
         source, last, spare = self._source, time.perf_counter(), 0.0
         while self._server.get_clients():
             rate = source.fps * SPEEDS[self._speed.value] / source.frames.step
-            parts = 1 if rate > SMOOTH else math.ceil(SMOOTH / rate)  # of a frame
+            parts = min(math.ceil(SMOOTH / rate), PARTS)  # of a frame
             if stop.wait(max(1 / (rate * parts), 0.01)) or not threading.main_thread().is_alive():
                 return
-            passed, spare = divmod(spare + (-last + (last := time.perf_counter())) * rate * parts, 1)
+            now = time.perf_counter()
+            (passed, spare), last = divmod(spare + (now - last) * rate * parts, 1), now
             if ready := source.ready:
                 place = ready.index(self.frame) * parts + round(self._between.value * parts) + int(passed)
                 index, part = divmod(place % (len(ready) * parts), parts)
-                self._slider.value, self._between.value = ready[index], part / parts
+                self._slider.value, self._between.value = ready[index], round(part / parts, 2)
         self.pause()
 
     def _moved(self, event: GuiEvent[Any]) -> None:

@@ -115,9 +115,10 @@ def version_3(body, before, header, planes):
             frame[altered[index]][c] += factor * step
     new = [slot for slot, source in zip(entered, sources, strict=True) if not source]
     for _ in range(planes - 3):
-        (factor,) = run()
-        for slot, quotient in zip(new, run(), strict=True):
-            frame[slot].append(factor * quotient)
+        (way,) = run()
+        found = run() if way == 0 else accumulate(signed()) if way == 1 else signed()
+        for slot, number in zip(new, found, strict=True):
+            frame[slot].append(number + (frame[slot][-1] if way == 2 and frame[slot] else 0))
     return {slot: [code % (65536 if c < 3 else 256) for c, code in enumerate(own)] for slot, own in frame.items()}
 
 

@@ -14,7 +14,7 @@ from jaxtyping import Int
 
 from packuv_ns.core.format.header import Header
 from packuv_ns.core.format.layers import corners_of
-from packuv_ns.core.format.runs import Numbers, Runs, deflate, gaps, inflate, planes_of, zigzag
+from packuv_ns.core.format.runs import Numbers, Runs, deflate, entropy, gaps, inflate, planes_of, zigzag
 from packuv_ns.core.format.texels import NEW, WIDE, Bytes, Texels, nonzero_rows
 
 CHANGES, SOURCES_AS_CHANGES, SOURCES = 0, 1, 2  # the kinds of section
@@ -69,9 +69,7 @@ class Changes:
         order = self._order(frame.slots[rows[altered]], shells)
         yield from _difference_runs(difference[altered[order]].astype(np.int64), shells[order])
 
-        for column in np.delete(frame.codes, rows, 0).T:
-            factor = max(1, int(np.gcd.reduce(column)))
-            yield from (np.array([factor]), column // factor)
+        yield from _new_runs(np.delete(frame.codes, rows, 0))
 
     def apply(self, base: Texels, changes: Bytes) -> Texels:
         """Return `base` with the changes made. Raises ValueError or IndexError if they do not fit it or each other."""
@@ -95,10 +93,7 @@ class Changes:
         sums[:, WIDE:] &= 0xFF
         codes[altered] = sums
 
-        born = np.delete(arrivals, moved)
-        filled = np.stack([runs.plain() * runs.plain() for _ in range(codes.shape[1])], 1)
-        filled[:, WIDE:] &= 0xFF
-        codes[born] = filled
+        codes[np.delete(arrivals, moved)] = _read_new(runs, codes.shape[1])
 
         frame = Texels(slots, codes)
         if SOURCES in sections:
@@ -150,6 +145,27 @@ def _read_differences(runs: Runs, shells: Numbers, columns: int) -> Table:
         factor, changed = runs.plain(), runs.rising()
         column[changed] = factor * runs.signed()
     return differences.T
+
+
+def _new_runs(codes: Table) -> Iterator[Numbers]:
+    """Code each column as it is, less the Gaussian before or less the column before, whichever has least entropy."""
+    earlier = np.zeros(len(codes), np.int64)
+    for index, column in enumerate(codes.T.astype(np.int64)):
+        kind = np.int16 if index < WIDE else np.int8
+        differences = (np.diff(column, prepend=0), column - earlier)
+        options = [column, *(zigzag(each.astype(kind).astype(np.int64)) for each in differences)]
+        way, earlier = int(np.argmin([*map(entropy, options)])), column
+        yield from (np.array([way]), options[way])
+
+
+def _read_new(runs: Runs, columns: int) -> Table:
+    found: list[Numbers] = []
+    for index in range(columns):
+        (way,) = runs.plain()
+        column = runs.signed() if way else runs.plain()
+        column = column.cumsum() if way == 1 else column + found[-1] if way == 2 and found else column
+        found.append(column & (0xFFFF if index < WIDE else 0xFF))
+    return np.stack(found, 1)
 
 
 def _section(kind: int, runs: list[Numbers]) -> list[bytes]:

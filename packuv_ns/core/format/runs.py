@@ -77,3 +77,9 @@ def gaps(rising: Numbers) -> Numbers:
 def zigzag(signed: Numbers) -> Numbers:
     """Number 0, −1, 1, −2 and so on as 0, 1, 2, 3."""
     return 2 * np.abs(signed) - (signed < 0)
+
+
+def entropy(run: Numbers) -> float:
+    """Return about how many bits a run of numbers below 65536 deflates to, less a constant for its length."""
+    counts = np.concatenate([np.bincount(plane, minlength=1) for plane in (run & 0xFF, run >> 8)])
+    return round(float(-counts @ np.log2(counts.clip(1))), 3)

@@ -17,7 +17,7 @@ from splatcore.render.sh import SH_0
 
 # Steps at a coarseness of 1.
 LOG_SCALE_STEP, QUAT_STEP, LOGIT_STEP, COLOUR_STEP = 0.2, 0.11, 0.7, 0.035  # The last is of RGB.
-POSITION_STEP = 0.35  # of the typical middle σ in the Gaussian's shell
+POSITION_STEP = 0.4  # of the typical middle σ in the Gaussian's shell
 
 
 def attribute_steps(quantizer: Quantizer, coarseness: float) -> list[float]:

@@ -11,7 +11,7 @@ from splatcore.init.stereo import pixel_under, trial_depths
 from splatcore.render.gaussians import Gaussians
 from splatcore.train.targets import Target
 
-RAYS = 1000  # the most that are tried in an ordinary frame
+RAYS = 1500  # the most that are tried in an ordinary frame
 PIXELS_PER_RAY = 4
 DEPTHS = 128
 NEAREST, FURTHEST = 2.0, 2.5  # times the near plane, and times the scene's distance

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 
-import torch
 from jaxtyping import Int
 from torch import Tensor
 
@@ -28,6 +27,7 @@ NODE_RATES = (3e-4, 3e-5)  # scene distances, at the first and the last step
 BETAS = (0.6, 0.99)  # Each camera comes only a few times in a frame, so a long momentum would overshoot.
 UNSETTLING = 0.1  # of its neighbours being new gives a Gaussian the NEW rates
 TURN_AT = 0.3  # of an ordinary frame's steps, by when the shifts show how each part has turned
+EVENT, EVENT_EFFORT = 0.025, 2  # That share of the dynamic Gaussians being new calls for so many times the steps.
 DENSIFY_AT = 0.4  # of an ordinary frame's steps; keyframes densify again after each such span
 SPLIT_SHARE = 0.05  # of the dynamic Gaussians are split in a round, while the budget allows
 
@@ -37,8 +37,10 @@ def refit(
 ) -> Iterator[Tensor]:
     """Take the frame's steps, and yield the loss of each. `added` is how many of the Gaussians are new."""
     plan, dynamic, active = scene.plan, scene.dynamic, list(caches)
-    steps = plan.steps_for(keyframe) if len(dynamic) and active else 0
-    rounds = _densification_steps(steps, round(DENSIFY_AT * plan.frame_steps), len(active))
+    eventful = plan.nodes and added > EVENT * len(dynamic)
+    effort = max(KEYFRAME_EFFORT * keyframe, EVENT_EFFORT * eventful, 1)
+    steps = plan.frame_steps * effort if len(dynamic) and active else 0
+    rounds = _densification_steps(steps, round(DENSIFY_AT * plan.frame_steps * (1 + eventful)), len(active))
     paces, columns, nodes = (
         (NEW, CARRIED, WIDE) if plan.nodes else (NEW, FREE, FREE),
         dynamic.table.values.shape[1],
@@ -72,11 +74,11 @@ def refit(
 
 
 def _paces(dynamic: UVGaussians) -> Int[Tensor, "n"]:
-    """Return 0 for the Gaussians that are new or among new ones, 1 for the rest, and 2 for any that are wide."""
+    """Return 0 for the Gaussians that are new or among new ones, and otherwise 2 for the wide and 1 for the rest."""
     masters, new = Gaussians(dynamic.table.values), (dynamic.table["source"] == 0).float()[:, None]
     nodes, widths = Nodes.among(masters.means.contiguous()), masters.log_scales.median(1).values.exp()
     settled = (new + nodes.carry(nodes.mean(new)))[:, 0] < UNSETTLING
-    return torch.where(widths > WIDER * widths.median(), 2, settled.long())
+    return settled * (1 + (widths > WIDER * widths.median()).long())
 
 
 def _densification_steps(steps: int, span: int, cameras: int) -> range:
