@@ -26,6 +26,7 @@ from packuv_ns.core.plan import VideoPlan
 from packuv_ns.core.runtime import Runtime
 from splatcore.cameras.photo import Photo
 from splatcore.cameras.sameness import digest
+from splatcore.errors import InputError
 from splatcore.io.storage import require_finite
 from splatcore.train.targets import Target
 
@@ -98,12 +99,21 @@ class Tracker:
             yield from refine_frame(self.scene, frame, self._targets(self.photos), targets, cause)
             self._finish(frame.index, cause, targets)
             if recover and self._recovery.is_lost(self.last.psnr, contrast(frame.photos), cause):
-                reseed(self.scene, frame.photos, self._clip.points)
-                yield from fit_first_frame(self.scene, frame.photos)
-                self.scene.mark_all_new()
-                self._finish_grown(frame.index, "flow peak" if cause == "flow peak" else "recovery", frame.photos)
+                yield from self._regrow(frame, "flow peak" if cause == "flow peak" else "recovery")
         self.photos, self._references = frame.photos, [motion.reference for motion in frame.motions]
         self._remember()
+
+    def _regrow(self, frame: Frame, cause: Cause) -> Iterator[Tensor]:
+        """Fit the frame as a first one, unless too little of it is left to seed a scene from."""
+        if 2 * len(frame.cameras) <= len(frame.photos):
+            return
+        try:
+            reseed(self.scene, frame.photos, self._clip.points)
+        except InputError:  # Its pictures are wholly transparent.
+            return
+        yield from fit_first_frame(self.scene, frame.photos)
+        self.scene.mark_all_new()
+        self._finish_grown(frame.index, cause, frame.photos)
 
     def _detectors(self) -> list[MotionDetector]:
         pairs = zip(self.photos, self._references, strict=True)

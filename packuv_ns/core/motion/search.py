@@ -16,12 +16,12 @@ from splatcore.init.stereo import pixel_under
 from splatcore.train.targets import Target
 
 MISMATCH = 90  # of 3 · 255. A greater difference counts no more, since the point may have become hidden.
-PATCH = 48  # Gaussians around a node are sampled, each in this many cameras that saw it:
-LOOKS = 2
+PATCH, LOOKS = 48, 2  # So many Gaussians around a node are sampled, each in so many of the cameras that saw it.
+UNSEEN = 0.7  # of MISMATCH, for a place outside the picture
 NEIGHBOURS, TRIALS = 5, 9  # shifts in a round
 WIDE_RADII, FINE_RADII = (0.04, 0.03, 0.02, 0.01, 0.005), (0.003, 0.0012)  # scene distances, for each round
 ASTRAY = 0.35  # of MISMATCH: only nodes that match worse than this get the wide rounds
-SMOOTH = 7  # nodes give each their median
+SMOOTH = 7  # Each node ends with the median shift of so many.
 HANDICAP = 0.01  # of MISMATCH, by which a trial must win
 
 
@@ -31,7 +31,7 @@ def mismatch(
     """Return how far the photo's pixel at each place is from a colour, as a share of MISMATCH."""
     index, inside = pixel_under(photo.camera, places)
     found = photo.pixels.flatten(0, 1).index_select(0, index.flatten()).view(*index.shape, 3)
-    return ((found - colours).abs_() @ places.new_full((3,), 1 / MISMATCH)).clamp_(max=1).where(inside, 0.7)
+    return ((found - colours).abs_() @ places.new_full((3,), 1 / MISMATCH)).clamp_(max=1).where(inside, UNSEEN)
 
 
 def colours_under(means: Float[Tensor, "n 3"], photo: Target) -> Float[Tensor, "n 3"]:
@@ -57,16 +57,10 @@ class Samples:
         weights = seen.sum(0).sqrt()[points] + 1e-9
         weights, order = (weights / weights.sum(1, keepdim=True)).flatten(), cameras.argsort(stable=True)
         groups = order.split(torch.bincount(cameras, minlength=len(photos)).cpu().tolist())
-        self._groups = [
-            (
-                group // points.shape[1],
-                places := means[points.flatten()[group]],
-                colours_under(places, then),
-                weights[group],
-                now,
-            )
-            for group, (then, now) in zip(groups, photos, strict=True)
-        ]
+        self._groups = []
+        for group, (then, now) in zip(groups, photos, strict=True):
+            places = means[points.flatten()[group]]
+            self._groups.append((group // points.shape[1], places, colours_under(places, then), weights[group], now))
 
     def costs(self, shifts: Float[Tensor, "options nodes 3"], chosen: Int[Tensor, "m"] | None) -> Tensor:
         """Return the mean mismatch of each option. That of a node which is not chosen is infinite."""

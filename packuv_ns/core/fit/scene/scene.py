@@ -6,7 +6,7 @@ import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
 
-from packuv_ns.core.fit.scene.uv_gaussians import UVGaussians
+from packuv_ns.core.fit.scene.uv_gaussians import WITHIN_FRAME, UVGaussians
 from packuv_ns.core.plan import VideoPlan
 from packuv_ns.core.runtime import Runtime
 from packuv_ns.core.uv.max_k import NO_SLOT
@@ -106,18 +106,14 @@ class VideoScene:
             self.dynamic.end_changes()
             self.frozen["velocity"].zero_()
         table = self.frozen.extended(self.dynamic.table) if len(self.frozen) else self.dynamic.table
-        table = RowTable(
-            {name: part for name, part in table.columns.items() if name not in ("before", "grain", "pace")}
-        )
+        table = RowTable({name: part for name, part in table.columns.items() if name not in WITHIN_FRAME})
         self.dynamic.table, self.frozen = table.select(table["slot"].argsort(stable=True)), table.emptied()
 
     def keep_still(self) -> None:
         """Pass a frame in which nothing changes."""
         columns = self.dynamic.table.columns
-        columns["source"], columns["velocity"] = (
-            columns["slot"] - NO_SLOT,
-            torch.zeros_like(columns["values"][:, MEANS]),
-        )
+        columns["source"] = columns["slot"] - NO_SLOT
+        columns["velocity"] = torch.zeros_like(columns["values"][:, MEANS])
 
     def mark_all_new(self) -> None:
         self.dynamic.table.columns["source"] = torch.zeros_like(self.dynamic.table["slot"])

@@ -14,6 +14,7 @@ from splatcore.train.densify import MIN_OPACITY, STATS, accumulate_stats, densif
 from splatcore.train.step import StepResult
 from splatcore.train.table import BETAS, Betas, RowTable
 
+WITHIN_FRAME = ("before", "grain", "pace")  # the columns that a finished frame does without
 MIN_IMPORTANCE = 0.3  # pixels, summed over the cameras
 
 
@@ -99,7 +100,7 @@ class UVGaussians:
 
         def halves(masters: Tensor, parents: Tensor) -> RowTable:
             rows = self._new_rows(masters)
-            for name in rows.columns.keys() & {"slot", "source", "velocity", "before", "grain", "pace"}:
+            for name in rows.columns.keys() & {"slot", "source", "velocity", *WITHIN_FRAME}:
                 rows[name][: len(parents)] = self.table[name][parents]
             return rows
 

@@ -41,11 +41,8 @@ def refit(
     effort = max(KEYFRAME_EFFORT * keyframe, EVENT_EFFORT * eventful, 1)
     steps = plan.frame_steps * effort if len(dynamic) and active else 0
     rounds = _densification_steps(steps, round(DENSIFY_AT * plan.frame_steps * (1 + eventful)), len(active))
-    paces, columns, nodes = (
-        (NEW, CARRIED, WIDE) if plan.nodes else (NEW, FREE, FREE),
-        dynamic.table.values.shape[1],
-        None,
-    )
+    paces = (NEW, CARRIED, WIDE) if plan.nodes else (NEW, FREE, FREE)
+    columns, nodes = dynamic.table.values.shape[1], None
     if steps:
         dynamic.table.columns["pace"] = _paces(dynamic)
     for step in range(steps):
@@ -56,6 +53,8 @@ def refit(
             among = dynamic.table["pace"] == 0 if plan.nodes and extra > routine else None
             dynamic.densify(min(routine + extra, scene.capacity - len(scene)), among)
             scene.assign_slots()
+            if not len(dynamic):
+                break
         if plan.nodes and (step == 0 or step in rounds):
             nodes = Nodes.among(dynamic.table.values[:, MEANS].contiguous())
         if nodes is not None and step == round(TURN_AT * plan.frame_steps):
