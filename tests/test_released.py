@@ -69,7 +69,7 @@ def test_a_run_resumes_to_the_recorded_pictures(name, tmp_path):
         assert len(atlases(run)) == 5 and atlases(run)[: len(stored)] == stored
     found = pictures_of(run, tmp_path / "pictures")
     expected = load_pictures(RECORDED / "pictures" / name / ("resumed" if "stopped" in name else "stored"))
-    if "first-frame" in name:
-        expected = {key: expected[key] for key in ("00000", "export")}
+    if method == "packuv":
+        expected = {key: expected[key] for key in expected if key == "export" or int(key) < max(len(stored), 1)}
     assert min(psnr(found[key], picture) for key, picture in expected.items()) > 33
     assert evaluate(run, tmp_path)["psnr"] > SCORES[name] - 0.3
