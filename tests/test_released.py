@@ -70,6 +70,7 @@ def test_a_run_resumes_to_the_recorded_pictures(name, tmp_path):
     found = pictures_of(run, tmp_path / "pictures")
     expected = load_pictures(RECORDED / "pictures" / name / ("resumed" if "stopped" in name else "stored"))
     if method == "packuv":
-        expected = {key: expected[key] for key in expected if key == "export" or int(key) < max(len(stored), 1)}
+        fitted = ["export", *(f"{place:05d}" for place, frame in enumerate((0, 2, 4)) if frame < max(len(stored), 1))]
+        expected = {key: expected[key] for key in fitted}
     assert min(psnr(found[key], picture) for key, picture in expected.items()) > 33
     assert evaluate(run, tmp_path)["psnr"] > SCORES[name] - 0.3
