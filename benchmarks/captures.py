@@ -21,7 +21,7 @@ CASES = {
     "steak-short": ("packuv", "steak", "--first-frame-steps 200"),
     "steak": ("packuv", "steak", ""),
     "basketball-short": ("packuv", "basketball", "--first-frame-steps 400 packuv-data --frames 0:4"),
-    "basketball-frames": ("packuv", "basketball", "packuv-data --frames 0:10"),
+    "basketball-frames": ("packuv", "basketball", "packuv-data --frames 0:20"),
     "basketball": ("packuv", "basketball", ""),
     "steak-standard": ("packuv", "steak", "--effort standard"),
     "basketball-standard": ("packuv", "basketball", "--effort standard"),

@@ -25,7 +25,7 @@ from splatcore.metrics.change import moved_between
 from splatcore.metrics.image import psnr
 
 Cameras = Sequence[Callable[[int], Photo]]
-FRAMES = 13
+FRAMES, SCRATCH = 13, tempfile.TemporaryDirectory()
 # Each frame's brightness. The last frame comes three after the light has settled.
 LIGHTS = {
     "black first frame": [0, 1, 1, 1, 1],
@@ -37,7 +37,7 @@ LIGHTS = {
 
 
 def fitted(cameras: Cameras, frames: range, plan: VideoPlan) -> tuple[SceneFile, str]:
-    path = Path(tempfile.mkdtemp(), "scene.mkv")
+    path = Path(tempfile.mkdtemp(dir=SCRATCH.name), "scene.mkv")
     fit = SequenceFit(Clip(cameras, frames, 30, None), plan, path, Runtime(torch.device("cpu")))
     deque(fit.steps(), 0)
     fit.close()
@@ -117,7 +117,7 @@ def main(
     first_frame_steps: int = PLANS["draft"].first_frame_steps,
 ) -> None:
     """Each line ends with every frame's training PSNR, and a keyframe's has the first letter of its cause."""
-    write_rig(rig := Path(tempfile.mkdtemp(), "rig"), frames=FRAMES, width=width, height=width * 9 // 16)
+    write_rig(rig := Path(SCRATCH.name, "rig"), frames=FRAMES, width=width, height=width * 9 // 16)
     plan = replace(PLANS["draft"], first_frame_steps=first_frame_steps)
     for part in (between, tracks, recovery):
         if part.__name__ in only:
