@@ -88,11 +88,9 @@ class CameraRecord:
         return CameraRecord(views, range(*state["frames"]), origin, state.get("reading", 1))
 
     def save(self, path: Path) -> None:
-        state = {
-            "views": [view.state() for view in self.recorded],
-        }
-        frames = [self.frames.start, self.frames.stop, self.frames.step]
-        save_state(path, state | {"frames": frames, "origin": tuple(map(float, self.origin)), "reading": self.reading})
+        views = [view.state() for view in self.recorded]
+        frames, origin = [self.frames.start, self.frames.stop, self.frames.step], tuple(map(float, self.origin))
+        save_state(path, {"views": views, "frames": frames, "origin": origin, "reading": self.reading})
 
     def views(self, split: str) -> list[RecordedView]:
         return [view for view in self.recorded if view.split == split]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+import torch
 from torch import Tensor
 
 from packuv_ns.core.fit.scene.budget import budget
@@ -15,7 +16,7 @@ from packuv_ns.core.uv.grid import UVGrid
 from packuv_ns.core.uv.low_precision import Quantizer
 from packuv_ns.core.uv.max_k import NO_SLOT
 from splatcore.cameras.photo import Photo, Points, present
-from splatcore.init.seeding import seed
+from splatcore.init.seeding import Seeds, seed
 from splatcore.train.exposure import Exposure
 from splatcore.train.rates import FROM_SEEDS
 from splatcore.train.schedule import decayed, growth_rounds
@@ -29,27 +30,32 @@ EXPOSURE_RATES = (0.01, 0.001)  # at the first and the last step
 def seed_scene(photos: Sequence[Photo], points: Points | None, plan: VideoPlan, runtime: Runtime) -> VideoScene:
     """Return a scene of spheres at the seed points, with a quantizer and a UV grid that are fitted to them."""
     count, device = budget(photos, plan), runtime.device
-    seeds = seed([photos[index] for index in present(photos)], points, int(SEED_SHARE * count), STEREO_PIXELS, device)
+    seeds = _seeds(photos, points, count, device)
     start = seeds.spheres(plan.sh_degree)
     quantizer = Quantizer.around([photo.camera for photo in photos], seeds.positions, seeds.distance, plan.sh_degree)
     packing = Packing(quantizer, UVGrid.fitted(quantizer.encode(start.rows), count, plan.grid_side))
     dynamic = UVGaussians(packing, UVGaussians.rows(packing, start.rows.to(device)), plan.lpo)
     scene = VideoScene(plan, runtime, dynamic, Exposure(len(photos), device), seeds.distance, seeds.near, count)
-    dynamic.prune()
-    scene.assign_slots()
-    scene.seeds = len(scene)
+    _place_seeds(scene)
     return scene
 
 
 def reseed(scene: VideoScene, photos: Sequence[Photo], points: Points | None) -> None:
     """Replace all Gaussians by seeds, within the ranges and the grid that the file already has."""
-    seen = [photos[index] for index in present(photos)]
-    seeds = seed(seen, points, int(SEED_SHARE * scene.budget), STEREO_PIXELS, scene.device)
+    seeds = _seeds(photos, points, scene.budget, scene.device)
     dynamic, rows = scene.dynamic, seeds.spheres(scene.plan.sh_degree).rows.to(scene.device)
     dynamic.table, scene.exposure = UVGaussians.rows(dynamic.packing, rows), Exposure(len(photos), scene.device)
     scene.frozen, scene.best_errors, scene.residual_masks = dynamic.table.emptied(), {}, {}
     dynamic.reset_stats()
-    dynamic.prune()
+    _place_seeds(scene)
+
+
+def _seeds(photos: Sequence[Photo], points: Points | None, budget: int, device: torch.device) -> Seeds:
+    return seed([photos[index] for index in present(photos)], points, int(SEED_SHARE * budget), STEREO_PIXELS, device)
+
+
+def _place_seeds(scene: VideoScene) -> None:
+    scene.dynamic.prune()
     scene.assign_slots()
     scene.seeds = len(scene)
 

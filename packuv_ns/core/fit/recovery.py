@@ -35,9 +35,9 @@ def contrast(photos: Sequence[Photo]) -> float:
 
 def lit_photos(clip: Clip, first: Sequence[Photo]) -> Sequence[Photo]:
     """Return the photos that size a scene: the first frame's or, if a clip fades in, those of a frame that is lit."""
-    best, least = clip.frames.start, contrast(first[:1])
     if contrast(first) < DARK:
         return first
+    best, least = clip.frames.start, contrast(first[:1])
     with suppress(InputError):  # The fit meets a bad frame in its own time.
         for index in (clip.frames[2**power] for power in range(min(len(clip.frames) - 1, LOOK_AHEAD).bit_length())):
             if (found := contrast([clip.cameras[0](index)])) < least - BRIGHTENED:

@@ -15,7 +15,7 @@ from packuv_ns.core.motion.nodes import Nodes
 from splatcore.cameras.camera import Camera
 from splatcore.kernels.backend import upload
 
-TOLERANCES = (12.0, 4.0, 1.5, 1.0)  # pixels, for each round of reweighting
+TOLERANCES = (12.0, 4.0, 1.5)  # pixels, for each round of reweighting
 STIFFNESS = 1e-3  # How much a direction that no camera measures is held still.
 
 
@@ -42,16 +42,18 @@ def lift_flow(
     def across(vectors: Tensor) -> Tensor:
         return vectors - ray * (ray * vectors @ ray.new_ones(3, 1))
 
-    miss, shift, identity = across(miss), torch.zeros_like(means), torch.eye(3, device=means.device)
-    confidence = weight.T.clamp(min=0).sqrt() * pixel_size.isfinite()
-    trust = confidence
-    for tolerance in TOLERANCES:
+    miss, identity = across(miss), torch.eye(3, device=means.device)
+
+    def solve(trust: Tensor) -> Tensor:
         matrix = trust.sum(1)[:, None, None] * identity - (ray * trust[..., None]).mT @ ray
         matrix, vector = nodes.collect(matrix.flatten(1)).view(-1, 3, 3), nodes.collect((trust[:, None] @ miss)[:, 0])
         damping = STIFFNESS * matrix.diagonal(dim1=1, dim2=2).sum(1) + 1e-12
-        shift = torch.linalg.solve(matrix + damping[:, None, None] * identity, vector)
-        if tolerance == TOLERANCES[-1]:
-            break
+        solved: Tensor = torch.linalg.solve(matrix + damping[:, None, None] * identity, vector)
+        return solved
+
+    confidence = weight.T.clamp(min=0).sqrt() * pixel_size.isfinite()
+    shift = solve(confidence)
+    for tolerance in TOLERANCES:
         error = (across(shift[nodes.nearest, None]) - miss).norm(dim=-1) / pixel_size
-        trust = confidence / (1 + (error / tolerance) ** 2)
+        shift = solve(confidence / (1 + (error / tolerance) ** 2))
     return shift

@@ -36,8 +36,7 @@ def attribute_steps(quantizer: Quantizer, coarseness: float) -> list[float]:
 def position_steps(quantizer: Quantizer, codes: Float[Tensor, "n columns"], coarseness: float) -> Float[Tensor, "n 3"]:
     """Return the steps of θ, φ and r, in codes. They are alike within a shell, where the file has one factor each."""
     gaussians, shells = quantizer.decode(codes), codes[:, 2].long() >> SHELL_BITS
-    x, y, z = gaussians.log_scales.T
-    middle = torch.maximum(torch.minimum(x, y), torch.minimum(torch.maximum(x, y), z))
+    middle = gaussians.log_scales.median(1).values
     sizes = middle[:, None] - quantizer.position_steps(gaussians.means).log()
     sums = codes.new_zeros(SHELLS, 4).index_add_(0, shells, torch.cat([sizes, torch.ones_like(middle)[:, None]], 1))
     typical = (sums[:, :3] / sums[:, 3:].clamp(min=1)).exp()

@@ -38,8 +38,8 @@ def refit(
     """Take the frame's steps, and yield the loss of each. `added` is how many of the Gaussians are new."""
     plan, dynamic, active = scene.plan, scene.dynamic, list(caches)
     eventful = plan.nodes and added > EVENT * len(dynamic)
-    effort = max(KEYFRAME_EFFORT * keyframe, EVENT_EFFORT * eventful, 1)
-    steps = plan.frame_steps * effort if len(dynamic) and active else 0
+    wanted = max(plan.steps_for(keyframe), EVENT_EFFORT * plan.frame_steps * eventful)
+    steps = wanted if len(dynamic) and active else 0
     rounds = _densification_steps(steps, round(DENSIFY_AT * plan.frame_steps * (1 + eventful)), len(active))
     paces = (NEW, CARRIED, WIDE) if plan.nodes else (NEW, FREE, FREE)
     columns, nodes = dynamic.table.values.shape[1], None
