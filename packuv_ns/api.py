@@ -10,17 +10,16 @@ import torch
 from dataparsers.in_memory import ArrayCapture as ArrayCapture
 from dataparsers.keywords import SharedOptions
 from dataparsers.reading import read_capture as read_capture
-from packuv_ns.core.format import SCENE
 from packuv_ns.core.format.codecs import DEFAULT_CODEC, CodecName
 from packuv_ns.core.motion.flow import checked
 from packuv_ns.core.plan import FlowName, Labels
 from packuv_ns.core.scene_file import SceneFile as SceneFile
+from packuv_ns.core.scene_file import scene_path
 from packuv_ns.core.writing import write_scene
 from splatcore.cameras.camera import Camera as Camera
 from splatcore.cameras.lens import Lens as Lens
 from splatcore.cameras.photo import Points as Points
 from splatcore.errors import InputError as InputError
-from splatcore.io.run_folder import CONFIG, run_folder
 from splatcore.io.splat_files import write_splats as write_splats
 from splatcore.process.frame_range import spelled
 from splatcore.render.gaussians import Gaussians as Gaussians
@@ -83,10 +82,7 @@ def fit(
 
 def open(file_or_run: str | Path, device: torch.device | str = "cpu") -> SceneFile:
     """Open a `scene.mkv` by its path or HTTP URL, or by its run's folder or config.yml."""
-    if "://" in str(file_or_run):
-        return SceneFile(file_or_run, device)
-    path = Path(file_or_run).expanduser()
-    return SceneFile(run_folder(path) / SCENE if path.is_dir() or path.name == CONFIG else path, device)
+    return SceneFile(scene_path(file_or_run), device)
 
 
 def write(

@@ -60,12 +60,14 @@ class PackUVTrainerConfig(FitOptions, SplatTrainerConfig):
         self.pipeline.model.scene_path = self.get_base_dir() / SCENE
 
     def clip(self) -> Clip:
+        from dataparsers.capture.sound import sound_of
         from packuv_ns.core.fit.clip import Clip
 
         parser = self.pipeline.datamanager.parser()
         cameras = [view.photo for view in parser.views("train")]
-        capture = parser.capture
-        return Clip(cameras, parser.frames, capture.fps, capture.points, capture.origin, parser.record.outdated)
+        capture, frames = parser.capture, parser.frames
+        sound = (whole := sound_of(capture)) and whole.starting_at(frames.start / capture.fps)
+        return Clip(cameras, frames, capture.fps, capture.points, capture.origin, parser.record.outdated, sound)
 
     def start_fit(self, state: dict[str, Any] | None, choice: Choice, **callbacks: Any) -> SequenceFit:
         from packuv_ns.core.fit.sequence import SequenceFit

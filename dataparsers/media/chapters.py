@@ -25,13 +25,13 @@ class Chapters:
         self.orientation, self.upright = first.orientation, first.upright
         self.files = tuple(video.path for video in videos)
         *self._starts, self.frame_count = accumulate((video.frame_count for video in videos), initial=0)
-        self._videos, self._playing = tuple(videos), first
+        self.videos, self._playing = tuple(videos), first
 
     def variants(self, stored: bool) -> list[Chapters]:
-        return [Chapters(videos) for videos in zip(*(video.variants(stored) for video in self._videos), strict=False)]
+        return [Chapters(videos) for videos in zip(*(video.variants(stored) for video in self.videos), strict=False)]
 
     def frame_name(self, frame: int) -> str:
-        return self._videos[0].frame_name(frame)
+        return self.videos[0].frame_name(frame)
 
     def read(self, position: float) -> Pixels:
         video, within = self._chapter(position)
@@ -42,18 +42,18 @@ class Chapters:
         return video.preview(within, size)
 
     def dropouts(self, most_bytes: float) -> list[float] | None:
-        found = [video.dropouts(most_bytes / len(self._videos)) for video in self._videos]
+        found = [video.dropouts(most_bytes / len(self.videos)) for video in self.videos]
         places = [start + place for start, own in zip(self._starts, found, strict=True) for place in own or ()]
         return None if None in found else places
 
     def close(self) -> None:
-        for video in self._videos:
+        for video in self.videos:
             video.close()
 
     def _chapter(self, position: float) -> tuple[Video, float]:
         """Return the video that holds a position, and the position in it. Only one keeps its decoder open."""
         index = max(0, bisect_right(self._starts, math.ceil(position - 0.5)) - 1)
-        before, self._playing = self._playing, self._videos[index]
-        if before is not self._videos[index]:
+        before, self._playing = self._playing, self.videos[index]
+        if before is not self.videos[index]:
             before.close()
-        return self._videos[index], position - self._starts[index]
+        return self.videos[index], position - self._starts[index]

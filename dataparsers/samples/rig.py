@@ -10,7 +10,8 @@ import av
 import numpy as np
 import tyro
 from av.video.reformatter import ColorRange, Colorspace
-from jaxtyping import UInt8
+from jaxtyping import Int16, UInt8
+from scipy.io import wavfile
 
 from dataparsers.samples.furniture import HEIGHT, WALNUT, furnished_room
 from dataparsers.samples.output import aimed, create_folder, describe_sample, held_out
@@ -33,6 +34,7 @@ FOCAL_LENGTH = 1.5  # in picture heights
 BALL_RADIUS, BALL_REACH, BOUNCE_HEIGHT = 0.15, 0.8, 0.5
 BALL_SPEED, CRATE_SPEED, LANTERN_SPEED = 0.08, 0.02, 0.07  # metres a frame
 BOUNCE_FRAMES = 20
+SOUND_RATE, THUD_PITCH, THUD_SECONDS = 48_000, 140, 0.08
 LANTERN_RADIUS = 0.16
 LANTERN_HIDDEN, LANTERN_LOWEST = 1.77, 1.0  # heights of its centre: just above every picture, and at rest
 
@@ -53,7 +55,7 @@ def write_rig(
     seed: int = 0,
     story: Story = "enter",
 ) -> None:
-    """Write videos from an arc of cameras, with poses and no points.
+    """Write videos from an arc of cameras, with poses, sound and no points.
 
     Args:
         out: A new or empty folder.
@@ -87,6 +89,8 @@ def write_rig(
 
     in_parallel(film, rig, rig.values())
     describe_sample(out, rig, test)
+    if story != "still" and frames > 1:
+        wavfile.write(out / "audio.wav", SOUND_RATE, bounces(frames))
 
 
 def props() -> list[np.ndarray]:
@@ -105,6 +109,13 @@ def to_and_fro(travelled: float, reach: float) -> float:
 def ball_centre(frame: int) -> Vector:
     phase = (frame / BOUNCE_FRAMES + 0.2) % 1
     return to_and_fro(BALL_SPEED * frame + 0.3, BALL_REACH), -0.4, BALL_RADIUS + 4 * BOUNCE_HEIGHT * phase * (1 - phase)
+
+
+def bounces(frames: int) -> Int16[np.ndarray, "samples"]:
+    """A thud that dies away after each time that the ball lands."""
+    phase = (np.arange(frames * SOUND_RATE // FPS) * FPS / SOUND_RATE / BOUNCE_FRAMES + 0.2) % 1
+    since = phase * BOUNCE_FRAMES / FPS
+    return (2**14 * np.exp(-since / THUD_SECONDS) * np.sin(math.tau * THUD_PITCH * since)).astype(np.int16)
 
 
 def moving_shapes(frame: int, frames: int, story: Story) -> list[np.ndarray]:

@@ -9,19 +9,31 @@ from typing import Self, overload
 
 import torch
 
+from packuv_ns.core.format import SCENE
 from packuv_ns.core.format.container import Container
+from packuv_ns.core.format.forms import ChangeRecord
 from packuv_ns.core.format.reader import Reader
 from packuv_ns.core.format.texels import WIDE, Atlas, Texels
 from packuv_ns.core.time.passage import Passage
 from packuv_ns.core.time.tracks import Tracks, find_tracks
 from packuv_ns.core.uv.atlas import Packing
 from splatcore.cameras.camera import Camera
+from splatcore.io.run_folder import CONFIG, run_folder
+from splatcore.io.sound import Sound
 from splatcore.kernels.backend import Colour
 from splatcore.render.gaussians import Gaussians
 from splatcore.render.picture import Picture
 from splatcore.render.rasterizer import BLACK, render
 
 TRACKED_POINTS = 10_000
+
+
+def scene_path(file_or_run: str | Path) -> str | Path:
+    """Return the scene file that is meant by a URL, a path, a run's folder or its config.yml."""
+    if "://" in str(file_or_run):
+        return file_or_run
+    path = Path(file_or_run).expanduser()
+    return run_folder(path) / SCENE if path.is_dir() or path.name == CONFIG else path
 
 
 class SceneFile:
@@ -67,6 +79,16 @@ class SceneFile:
     def __iter__(self) -> Iterator[Gaussians]:
         return (self[index] for index in range(len(self)))
 
+    @property
+    def sliced(self) -> bool:
+        return self._frames != range(self._container.length)
+
+    @property
+    def sound(self) -> Sound | None:
+        """The file's sound from this scene's first frame on, if it has any and the frames run forwards."""
+        sound = self._container.sound if self._frames.step > 0 else None
+        return sound and sound.starting_at(float(self._frames.start / self.header.rate))
+
     def first_stored(self) -> Gaussians:
         """Return the file's first frame, even from a slice that leaves it out."""
         return self.packing.unpack(self._reader.texels(0), self.device)
@@ -101,6 +123,10 @@ class SceneFile:
             raise IndexError(f"{self.path} has no frame {index}: it has {len(self)}")
         texels = self._reader.texels(self._frames[index])
         return texels if self._frames.step == 1 else replace(texels, sources=None)
+
+    def records(self, frames: range) -> Iterator[ChangeRecord]:
+        """Yield records as they are stored, by their numbers in the whole file, from a seek point on."""
+        return self._reader.records(frames)
 
     def atlas(self, index: int) -> Atlas:
         return self.texels(index).atlas(*self.header.shape[1:])

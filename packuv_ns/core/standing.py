@@ -7,17 +7,14 @@ import numpy as np
 from packuv_ns.core.format.header import Header
 from packuv_ns.core.scene_file import SceneFile
 from packuv_ns.core.uv.importing import NEAR
-from splatcore.io.export_world import PLY_AXES, Upright
-
-AS_IMPORTED = Upright(PLY_AXES, np.zeros(3))
-"""Nothing is known of an imported scene but that its files were in a PLY's axes, so exports leave it as it came."""
+from splatcore.io.export_world import UNMOVED, Upright
 
 
 def upright_of(scene: SceneFile) -> Upright:
     """Return the one frame in which every frame of a file is exported, whichever of them are chosen."""
     header, ranges = scene.header, scene.header.quantizer
     if header.upright_axes is None and _was_imported(header):
-        return AS_IMPORTED
+        return UNMOVED  # Nothing is known of it but that its files were in a PLY's axes.
     centre = header.centre
     if centre is None:
         means = scene.first_stored().means

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 from jaxtyping import Float
+from torch import Tensor
 
 from splatcore.render.gaussians import Gaussians
 from splatcore.render.rigid import in_axes
@@ -26,3 +27,11 @@ class Upright:
         if np.array_equal(self.axes, PLY_AXES) and not self.centre.any():
             return gaussians
         return in_axes(gaussians, PLY_AXES.T @ self.axes, self.centre)
+
+    def placed(self, points: Float[Tensor, "n 3"]) -> Float[np.ndarray, "n 3"]:
+        """Return where `applied` puts these points."""
+        return (points.detach().cpu().double().numpy() - self.centre) @ self.axes.T @ PLY_AXES
+
+
+UNMOVED = Upright(PLY_AXES, np.zeros(3))
+"""Leaves a scene in its own world."""

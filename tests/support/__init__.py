@@ -3,3 +3,4 @@
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+WEB = CHECKOUT / "web"

@@ -72,12 +72,12 @@ def travelling(packing, frames, count, seed=0):
     return found
 
 
-def write(path, packing, frames, codec="ffv1", fps=30.0, version=VERSION):
+def write(path, packing, frames, codec="ffv1", fps=30.0, version=VERSION, sound=None):
     """Atlases or texels."""
     frames = [frame if isinstance(frame, Texels) else Texels.of(frame) for frame in frames]
     header = packing.header(max(map(len, frames)), fps, 0, 0.1)
     header.version = version
-    with SceneWriter(path, header, codec) as writer:
+    with SceneWriter(path, header, codec, sound) as writer:
         for frame in frames:
             writer.append(frame)
     return path

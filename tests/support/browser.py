@@ -141,20 +141,26 @@ def viewing(browser, run, size=SIZE):
 
 
 @contextmanager
-def serving(browser, command, *arguments, cwd, size=SIZE):
-    """A command with its default address, stopped by Ctrl-C."""
+def listening(command, *arguments, cwd):
+    """A command with its default address, stopped by Ctrl-C. It yields the port."""
     line = [Path(sys.executable).with_name(command), *map(str, arguments)]
     process = psutil.Popen(line, cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     try:
         (address,) = until(lambda: [found.laddr for found in process.net_connections() if found.status == "LISTEN"])
         assert address.ip == "127.0.0.1"
-        page = Page(browser, address.port, size)
-        yield page
+        yield address.port
         process.send_signal(signal.SIGINT)
         errors = process.communicate(timeout=60)[1]
-        page.page.close()
         assert "Traceback" not in errors and process.returncode == (130 if command == "ns-train" else 0), errors
     finally:
         if process.poll() is None:
             process.kill()
             print(process.communicate()[1])
+
+
+@contextmanager
+def serving(browser, command, *arguments, cwd, size=SIZE):
+    """The viewer's page, which is still open when its command is stopped."""
+    with listening(command, *arguments, cwd=cwd) as port:
+        yield (page := Page(browser, port, size))
+    page.page.close()

@@ -8,6 +8,7 @@ import torch
 from packuv_ns.core.motion.masks import Motion, MotionDetector
 from splatcore.cameras.photo import Photo, Points
 from splatcore.cameras.sameness import require_same
+from splatcore.io.sound import Sound
 from splatcore.process.threads import in_background, in_parallel
 
 
@@ -36,6 +37,8 @@ class Clip:
     """Where the origin of the cameras' world lies in the capture's own coordinates."""
     reread: bool = False
     """Whether the run was started by earlier readers, so that the digests that it stored say nothing."""
+    sound: Sound | None = None
+    """From the first of `frames` on."""
 
     def after(self, index: int) -> range:
         """Return the frames that follow this one."""

@@ -15,6 +15,7 @@ from packuv_ns.core.format.reader import Reader
 from packuv_ns.core.format.texels import Texels
 from packuv_ns.core.format.writer import SceneWriter
 from splatcore.errors import InputError
+from splatcore.io.sound import Sound
 from splatcore.io.storage import partial_in, sync, write_whole
 
 
@@ -38,8 +39,8 @@ def _lines(reports: list[FrameReport]) -> bytes:
 class Recorder:
     """Appends frames to a scene file and its log. The file has a hidden name until `publish`."""
 
-    def __init__(self, path: Path, header: Header, codec: CodecName) -> None:
-        self.path, self.writer = path, SceneWriter(partial_in(path.parent), header, codec)
+    def __init__(self, path: Path, header: Header, codec: CodecName, sound: Sound | None = None) -> None:
+        self.path, self.writer = path, SceneWriter(partial_in(path.parent), header, codec, sound)
         self.reports: list[FrameReport] = []
         self.clock = time.perf_counter()
 

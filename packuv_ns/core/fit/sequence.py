@@ -53,7 +53,7 @@ class SequenceFit:
             )
         else:
             self._restore(resume[0], runtime)
-        self._recorder = Recorder(path, header_of(self.scene, self._photos, clip), codec)
+        self._recorder = Recorder(path, header_of(self.scene, self._photos, clip), codec, clip.sound)
         if resume and self.tracker:
             last = self.tracker.last
             self._recorder.take_over(resume[1], clip.frames.index(last.index) + 1, last.texels)

@@ -12,6 +12,7 @@ from packuv_ns.core.format import forms
 from packuv_ns.core.format.codecs import CODECS, CodecName
 from packuv_ns.core.format.header import MAX_PICTURE_BYTES, PLAIN, TAG, Header
 from splatcore.errors import InputError
+from splatcore.io.sound import Sound, Take
 
 READ_SIZE = 2**17  # bytes
 _EBML, _SEGMENT = bytes.fromhex("1a45dfa3"), bytes.fromhex("18538067")
@@ -73,8 +74,12 @@ class Container:
         width = 9 - start[at].bit_length()
         length = int.from_bytes(start[at : at + width]) % 2 ** (7 * width)
         self.whole = at + width + length <= self.size and self._container.duration is not None
+        self.sound = Sound((Take(self.source, 0),), _open) if self._container.streams.audio else None
         if self.whole:
             self.length = round((self._container.duration or 0) / av.time_base * self.header.rate)
+            if len(self._container.streams) > 1 and self.length > 0:  # The duration is that of the longest track.
+                self._seek(self.length)
+                self.length = max((index + 1 for index, _ in self.packets()), default=0)
             if not 0 <= self.length < self.size:
                 raise ValueError(f"it claims {self.length} frames in {self.size} bytes")
         elif known is not None:

@@ -1,5 +1,6 @@
 """Any frame's texels: quick in order, and exact in any order."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Lock
@@ -38,11 +39,18 @@ class Reader:
 
     def check(self, frames: range) -> None:
         """Raise `InputError` unless these frames are there and pass their checksums. The first must be a key frame."""
+        deque(self._stored(frames), maxlen=0)
+
+    def records(self, frames: range) -> Iterator[forms.ChangeRecord]:
+        """Yield these frames' records, checked but not decoded. Nothing else can be read until the last is taken."""
+        return (record for record in self._stored(frames) if isinstance(record, forms.ChangeRecord))
+
+    def _stored(self, frames: range) -> Iterator[av.VideoFrame | forms.ChangeRecord]:
         with self._lock:
             pictures, self._playing = self._container.pictures(frames.start), None
             for index in frames:
                 with self._reading(index):
-                    next(pictures) if self._header.version == PLAIN else self._record(pictures, index)
+                    yield next(pictures) if self._header.version == PLAIN else self._record(pictures, index)
 
     @contextmanager
     def _reading(self, index: int) -> Iterator[None]:

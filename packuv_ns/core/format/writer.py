@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import Self
 
@@ -11,11 +12,12 @@ import msgspec
 from packuv_ns.core.format import forms
 from packuv_ns.core.format.codecs import CODECS, DEFAULT_CODEC, CodecName, to_picture
 from packuv_ns.core.format.header import MAX_PICTURE_BYTES, PLAIN, SLOTWISE, TAG, Header
-from packuv_ns.core.format.texels import WIDE, Texels
+from packuv_ns.core.format.records import SEEK_INTERVAL, RecordMaker
+from packuv_ns.core.format.texels import Texels
 from splatcore.errors import InputError
+from splatcore.io.sound import RATE, Sound, SoundTrack
 
-SEEK_INTERVAL = 30  # frames
-STALE = 0.6  # An intra frame is renewed when the changes from it come to this share of a whole frame.
+SOUND_BLOCK = 4096  # samples at most
 # Each frame gets a cluster, which reaches the disk when the next frame is given.
 _MUXER = {"flush_packets": "1", "cluster_size_limit": "0", "fflags": "+bitexact"}
 
@@ -34,13 +36,15 @@ def _create(path: Path, codec: CodecName) -> av.container.OutputContainer:
 
 
 class SceneWriter:
-    """Codes most frames against the one before, and a seek point against an intra frame: an earlier one that is whole.
+    """Writes frames, each with its stretch of the sound.
 
     Each seek point starts a new encoder, and so does a writer that starts elsewhere. So stretches that were coded apart
     can be copied into one file.
     """
 
-    def __init__(self, path: Path, header: Header, codec: CodecName = DEFAULT_CODEC) -> None:
+    def __init__(
+        self, path: Path, header: Header, codec: CodecName = DEFAULT_CODEC, sound: Sound | None = None
+    ) -> None:
         self.path, self._codec = path, CODECS[codec]
         if codec == "plain":
             self.header = msgspec.structs.replace(header, version=PLAIN, seek_interval=1)
@@ -53,21 +57,28 @@ class SceneWriter:
         width, height = self._size
         if width * height > MAX_PICTURE_BYTES:
             raise InputError(f"A frame would take a picture of {width}×{height}, which is too large for {codec}.")
-        self._tag, self._nothing = self.header.text(), Texels.empty(header.shape[0] - WIDE)
-        self._describe = forms.coder_for(self.header).describe
-        self.continue_at(0, self._nothing, (forms.NO_BASE, self._nothing))
+        self._tag, self._records, self.count = self.header.text(), RecordMaker(self.header), 0
+        self._encoder: av.VideoCodecContext | None = None
 
         sidecar(path).write_text(self._tag + "\n", "utf-8")
         self._container = _create(path, codec)
         self._container.metadata[TAG] = self._tag
         self._stream = self._container.add_stream(self._codec.encoder, header.rate)
         self._configure(self._stream.cctx)
+        self._sound = sound and self._add_track(sound)
         self._container.start_encoding()
+
+    def _add_track(self, sound: Sound) -> SoundTrack:
+        """The muxer holds a picture back until it has a later block of sound, so a block is half a frame at most."""
+        if self._container.format.name == "webm":
+            return SoundTrack(self._container, sound, "libopus")
+        block = min(SOUND_BLOCK, int(RATE / self.header.rate / 2))
+        return SoundTrack(self._container, sound, "flac", frame_size=str(block))
 
     def continue_at(self, index: int, previous: Texels, intra_frame: tuple[int, Texels]) -> None:
         """Make `index` the next frame."""
-        self.count, self._previous, self._intra_frame = index, previous, intra_frame
-        self._encoder: av.VideoCodecContext | None = None
+        self.count, self._encoder = index, None
+        self._records.previous, self._records.intra_frame = previous, intra_frame
 
     def _configure(self, encoder: av.CodecContext) -> av.VideoCodecContext:
         assert isinstance(encoder, av.VideoCodecContext)
@@ -81,12 +92,14 @@ class SceneWriter:
         """Code and write the next frame, and return its size in bytes."""
         if len(frame) > (self.header.capacity or 0):
             raise ValueError(f"{len(frame)} Gaussians exceed the file's capacity of {self.header.capacity}.")
-        plain = self.header.version == PLAIN
-        data = forms.to_plain(frame, self.header) if plain else self._record(frame).to_bytes(self._tag)
+        if self.header.version == PLAIN:
+            data = forms.to_plain(frame, self.header)
+        else:
+            data = self._records.record(self.count, frame).to_bytes(self._tag)
         picture = to_picture(data, *self._size, self._codec.pixel_format)
         if self._encoder is None or not self.count % self.header.seek_interval:
             self._encoder = self._configure(av.CodecContext.create(self._codec.encoder, "w"))
-        picture.pts, self._previous = self.count, frame
+        picture.pts = self.count
         (packet,) = self._encoder.encode(picture)
         size = packet.size
         self.copy([packet])
@@ -100,16 +113,8 @@ class SceneWriter:
             packet.duration = 1
             self._container.mux_one(packet)
             self.count += 1
-
-    def _record(self, frame: Texels) -> forms.ChangeRecord:
-        if self.count % SEEK_INTERVAL:
-            return forms.ChangeRecord(self.count, self.count - 1, self._describe(self._previous, frame, True))
-        number, intra_frame = self._intra_frame
-        whole, partial = (self._describe(base, frame, False) for base in (self._nothing, intra_frame))
-        if number != forms.NO_BASE and len(partial) < STALE * len(whole):
-            return forms.ChangeRecord(self.count, number, partial)
-        self._intra_frame = (self.count, frame)
-        return forms.ChangeRecord(self.count, forms.NO_BASE, whole)
+            if self._sound:
+                self._sound.write_until(float(self.count / self.header.rate))
 
     def move(self, path: Path) -> None:
         """Give the file another name, whether or not it is still being written."""
@@ -117,7 +122,10 @@ class SceneWriter:
         self.path = self.path.replace(path)
 
     def close(self) -> None:
-        self._container.close()
+        track, self._sound = self._sound, None
+        with closing(self._container):
+            if track:
+                track.close()
 
     def __enter__(self) -> Self:
         return self

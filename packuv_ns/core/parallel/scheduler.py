@@ -111,7 +111,7 @@ class ParallelFit:
             return
         if self.recorder is None:
             with closing(Container(job.first_part)) as container:
-                self.recorder = Recorder(self.path, container.header, job.codec)
+                self.recorder = Recorder(self.path, container.header, job.codec, job.clip.sound)
             self.recorder.join(job.first_part)
             count = 0
         else:

@@ -2,6 +2,7 @@
 
 import gzip
 import struct
+import subprocess
 from compression import zstd
 from dataclasses import replace
 
@@ -12,9 +13,11 @@ from scipy.spatial.transform import Rotation
 
 from splatcore.errors import InputError
 from splatcore.io.splat_files import SUFFIXES, read_splats, write_splats
+from splatcore.metrics.image import psnr
 from splatcore.render.gaussians import Gaussians
 from splatcore.render.rasterizer import render
 from splatcore.render.rigid import in_axes
+from tests.support import WEB
 from tests.support.disks import files_of_at_most
 from tests.support.scenes import NEAR, PINHOLE, posed, random_rows
 
@@ -101,4 +104,21 @@ def test_a_file_is_never_lost_to_a_second_one_or_to_a_full_disk(suffix, tmp_path
     assert list(tmp_path.iterdir()) == [path]
     with pytest.warns(UserWarning, match="is kept as"):
         write_splats(path, gaussians[:9])
-    assert next(tmp_path.glob("*earlier-1*")).read_bytes() == before and len(read_splats(path)) == 9
+    write_splats(tmp_path / f"b{suffix}", gaussians[:9])
+    assert next(tmp_path.glob("*earlier-1*")).read_bytes() == before
+    assert path.read_bytes() == (tmp_path / f"b{suffix}").read_bytes()
+
+
+@pytest.mark.parametrize("degree", [0, 3])
+def test_another_reader_finds_the_same_scene_in_every_format(degree, tmp_path):
+    """The reader is PlayCanvas's SplatTransform, which gives all in a PLY's axes but leaves SPZ in its own."""
+    rows = random_rows(600, 0, degree)
+    rows[:, 14:] = rows[torch.arange(600) % 20, 14:]  # SOG's palette has room for these.
+    for suffix in SUFFIXES.values():
+        write_splats(tmp_path / f"a{suffix}", Gaussians(rows))
+    for suffix in SUFFIXES.values():
+        line = [WEB / "node_modules/.bin/splat-transform", "--quiet", "--overwrite", f"a{suffix}", "read.ply"]
+        subprocess.run(line, cwd=tmp_path, check=True)
+        read = in_axes(read_splats(tmp_path / "read.ply"), np.diag([1.0, -1, -1] if suffix == ".spz" else [1.0, 1, 1]))
+        for camera in (posed(PINHOLE, seed) for seed in range(3)):
+            assert psnr(*(render(each, camera, NEAR).pixels() for each in (read, Gaussians(rows)))) > 33, suffix

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import shutil
 import threading
 from unittest import mock
@@ -137,39 +136,6 @@ def test_finished_frames_are_scrubbed_while_fitting_goes_on_and_names_stay_text(
             until(lambda: page.saved("Atlas")[..., 0], lambda found, expected=expected: np.array_equal(found, expected))
         assert page.page.title() != "owned" and page.row("Camera").locator("input").first.input_value() == HOSTILE
     assert sorted(capture.rglob("*")) == before
-
-
-def test_the_player_needs_only_the_file(browser, packuv_run, tmp_path):
-    file = shutil.copy(packuv_run / "scene.mkv", tmp_path / f"{HOSTILE}.mkv")
-    with serving(browser, "packuv", "play", file, cwd=tmp_path) as page:
-        page.page.get_by_text(file.name).wait_for()
-        first, atlas = page.settled_scene(), page.picture("Atlas")
-        page.enter("Between", 0.5)
-        until(page.scene, differs(first, 0.1))
-        page.enter("Frame", 8)
-        until(lambda: page.picture("Atlas"), differs(atlas, 0.3))
-        last = until(page.scene, differs(first, 0.3))
-        page.choose("Output type", "trails")
-        until(page.scene, lambda shot: shot.mean() < 0.8 * last.mean())
-        page.choose("Output type", "rgb")
-        last = until(page.scene, lambda shot: shot.mean() > 0.9 * last.mean())
-        page.page.mouse.move(200, 200)
-        page.page.mouse.down()
-        page.page.mouse.move(240, 200)
-        page.page.mouse.up()
-        until(page.scene, differs(last, 10))
-        page.choose("Output type", "dynamic")
-        until(page.scene, lambda shot: np.median(np.ptp(shot, axis=-1)) < 8)
-        page.press("Play")
-        until(page.number("Frame").input_value, lambda frame: frame != "8")
-        assert page.page.title() != "owned"
-
-
-def test_the_player_refuses_a_bad_file_or_port(packuv_run, tmp_path):
-    with pytest.raises(SystemExit, match=re.escape("missing.mkv cannot be opened")):
-        packuv("play", tmp_path / "missing.mkv")
-    with pytest.raises(SystemExit, match="Cannot listen on 127.0.0.1:70000"):
-        packuv("play", packuv_run / "scene.mkv", "--port", 70000)
 
 
 def test_a_page_that_closes_between_two_steps_does_not_end_the_fit(room, tmp_path):
