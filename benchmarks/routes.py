@@ -62,7 +62,7 @@ class Table:
         line = [Path(sys.executable).with_name(program), *map(str, arguments)]
         with (self.work / "log").open("w") as log, subprocess.Popen(line, stdout=log, stderr=log) as server:
             try:
-                pace = watcher.seconds_a_picture(watcher.port_of(server), program)
+                pace = watcher.seconds_a_picture(watcher.port_of(server))
                 self.add(route, size, Counter(seconds=pace, memory=clocked.peak_memory(server.pid)))
             finally:
                 server.kill()
@@ -164,7 +164,7 @@ def files(table: Table, seed: int) -> None:
         stages = table.stages("read", scene)
         table.add("Decoding every frame", size, stages["decode"])
         table.add("Opening and one seek", size, stages["seek"])
-        table.view("`packuv play`: a picture", size, "packuv", "play", scene)
+        table.run("`packuv publish`", size, "packuv", "publish", scene, folder / "site")
 
 
 PARTS = {part.__name__: part for part in (start, video, panoramas, prepare, files)}

@@ -20,7 +20,7 @@ from nerfstudio.viewer.viewer import VISER_NERFSTUDIO_SCALE_RATIO
 from viser._scene_api import SceneApi
 
 from dataparsers.samples import write_rig
-from tests.support.browser import chromium, serving, until, viewing
+from tests.support.browser import chromium, until, viewing
 
 WINDOW = (960, 410)  # leaves 640×360 beside the controls
 SECONDS = 6
@@ -99,10 +99,6 @@ def screenshots(packuv_run: Path, padgs_run: Path, out: Path, /) -> None:
                     page.enter("Frame", 6)
                     enter(viewer)
                 shoot(page, name)
-        with serving(browser, "packuv", "play", packuv_run / "scene.mkv", cwd=".", size=(1400, 800)) as page:
-            page.enter("Frame", 6)
-            page.choose("Output type", "dynamic")
-            shoot(page, "play")
 
 
 if __name__ == "__main__":

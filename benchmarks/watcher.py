@@ -8,11 +8,8 @@ import psutil
 from websockets.sync.client import connect
 
 SECONDS, SETTLING = 3, 3
-# Level, where a rig's cameras stand in either viewer.
-VIEWS = {
-    "packuv": {"wxyz": (0.7071, -0.7071, 0, 0), "position": (0, 0, 0), "look_at": (0, 3, 0)},
-    "ns-viewer": {"wxyz": (0.2706, -0.2706, -0.6533, 0.6533), "position": (0, 0, 0), "look_at": (-1, -1, 0)},
-}
+# Level, where a rig's cameras stand.
+VIEW = {"wxyz": (0.2706, -0.2706, -0.6533, 0.6533), "position": (0, 0, 0), "look_at": (-1, -1, 0)}
 
 
 def port_of(process: subprocess.Popen) -> int:
@@ -24,7 +21,7 @@ def port_of(process: subprocess.Popen) -> int:
     raise SystemExit("The viewer did not start.")
 
 
-def seconds_a_picture(port: int, program: str) -> float:
+def seconds_a_picture(port: int) -> float:
     """Press Play, and count the pictures that arrive."""
     with connect(f"ws://127.0.0.1:{port}", max_size=None, proxy=None) as socket:
 
@@ -40,7 +37,7 @@ def seconds_a_picture(port: int, program: str) -> float:
                     break
             return messages
 
-        send("ViewerCameraMessage", fov=0.7, aspect=16 / 9, up_direction=(0, 0, 1), **VIEWS[program])
+        send("ViewerCameraMessage", fov=0.7, aspect=16 / 9, up_direction=(0, 0, 1), **VIEW)
         buttons = [m for m in receive(SETTLING) if m["type"] == "GuiAddButtonMessage" and m["label"] == "Play"]
         send("GuiUpdateMessage", id=min(buttons, key=lambda button: button["order"])["id"], updates={"value": True})
         receive(1)

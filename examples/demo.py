@@ -1,7 +1,8 @@
-"""Generate both sample captures, fit them, and render a video of each: `python examples/demo.py FOLDER`."""
+"""Generate both sample captures, fit them, and render and publish each: `python examples/demo.py FOLDER`."""
 
 import json
 import math
+import shlex
 import subprocess
 import sys
 from datetime import datetime
@@ -67,7 +68,13 @@ def main(folder: Path) -> None:
         path.write_text(json.dumps({**video, "camera_path": poses}))
         files = ["--camera-path-filename", path, "--output-path", folder / f"{method}.mp4"]
         run("ns-render", "camera-path", "--load-config", result / "config.yml", *files)
-    print(f"Watch {folder / 'packuv.mp4'} and {folder / 'padgs.mp4'}")
+        run(method, "publish", result, folder / "sites" / stamp / name)
+    print(f"Watch {folder / 'packuv.mp4'} and {folder / 'padgs.mp4'}. To open the published scenes:")
+    print(
+        shlex.join(
+            ["python3", "-m", "http.server", "--bind", "127.0.0.1", "--directory", str(folder / "sites" / stamp)]
+        )
+    )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 from functools import cache
 
 # Before the libraries read it. Two processes must not spin against each other.
@@ -28,11 +29,17 @@ def device(request, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def _interpreter_patches_once(request, monkeypatch):
-    """Triton's interpreter patches its language again for every call inside a kernel, which doubles its time."""
+    """Spare Triton's interpreter two kinds of idle work.
+
+    It patches its language again for every call inside a kernel, and tests each integer sum for an overflow whose
+    assertion it then drops.
+    """
     if request.node.get_closest_marker("triton") and not torch.cuda.is_available():
         interpreter = pytest.importorskip("triton.runtime.interpreter")
         launch, once = interpreter.GridExecutor.__call__, cache(interpreter._patch_lang)
         monkeypatch.setattr(interpreter, "_patch_lang", once)
+        builder = interpreter.interpreter_builder
+        monkeypatch.setattr(builder, "options", replace(builder.options, sanitize_overflow=builder.options.debug))
         monkeypatch.setattr(interpreter.GridExecutor, "__call__", lambda *a, **k: once.cache_clear() or launch(*a, **k))
 
 

@@ -1,1 +1,1 @@
-"""What nerfstudio's viewer and `packuv play` show of a scene."""
+"""What nerfstudio's viewer shows of a scene."""

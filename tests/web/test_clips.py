@@ -26,6 +26,22 @@ def test_it_draws_what_python_draws_at_frames_and_between_them(browser, host, si
             assert score > 30 and all(psnr(shown, other) < score - 3 for other in wrong), frame
 
 
+def test_a_frame_that_comes_with_a_sort_is_still_drawn(browser, host, site):
+    """Each is asked for while the engine is sorting the one before."""
+    with opened(browser, host, site) as watcher:
+        calm = [watcher.seek(frame / 30).picture() for frame in range(4)]
+        for frame in range(4):
+            watcher(
+                """{ for (const time of argument) {
+                  player.currentTime = time / 30;
+                  await new Promise(requestAnimationFrame);
+                }}""",
+                [2.5, 0.5, 1.5, frame],
+            )
+            watcher.until("!player.seeking")
+            assert psnr(watcher.picture(), calm[frame]) > 45, frame
+
+
 def test_it_follows_the_media_element(browser, host, site):
     with opened(browser, host, site) as watcher:
         assert watcher("[player.duration, player.paused, player.ended, player.loop]") == [130 / 30, True, False, True]

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import av
 import gsply
 import numpy as np
 import pytest
@@ -72,7 +73,9 @@ def test_the_report_describes_the_file(packuv_run):
         logged = {event.step: event.value for event in events.Scalars(f"Frame/{tag}")}
         assert logged == pytest.approx({frame["index"]: frame[key] for frame in frames})
     assert all(0 < frame["dynamic"] < frame["gaussians"] / 2 for frame in frames[1:])
-    assert sum(frame["bytes"] for frame in frames) == pytest.approx(scene.path.stat().st_size, rel=0.02)
+    with av.open(scene.path) as file:
+        sound = sum(packet.size for packet in file.demux(audio=0))
+    assert sum(frame["bytes"] for frame in frames) + sound == pytest.approx(scene.path.stat().st_size, rel=0.02)
 
 
 def test_packuv_renders_from_the_file_alone(packuv_run, tmp_path):

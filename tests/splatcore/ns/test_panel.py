@@ -65,6 +65,12 @@ def test_the_packuv_panels(browser, packuv_run, rig):
         tinted = until(page.scene, lambda shot: 0.003 < redness(shot) < 0.4 and np.median(np.ptp(shot, axis=-1)) < 8)
         page.choose("Output type", "uv layer")
         until(page.scene, differs(tinted, 20))
+        page.choose("Output type", "rgb")
+        plain = until(page.settled_scene, lambda shot: abs(shot.mean() - first.mean()) < 5)
+        page.enter("Between", 0.5)
+        until(page.scene, differs(plain, 0.1))
+        page.choose("Output type", "trails")
+        until(page.scene, lambda shot: shot.mean() < 0.8 * plain.mean())
 
         page.choose("Speed", "¼×")
         page.press("Play")
@@ -167,7 +173,7 @@ def test_the_viewer_reports_a_damaged_frame_and_draws_the_others(packuv_run, tmp
     run = shutil.copytree(packuv_run, tmp_path / "run")
     packuv("relink", run)
     with av.open(run / "scene.mkv") as file:
-        last = [bytes(packet) for packet in file.demux() if packet.size][-1]
+        last = [bytes(packet) for packet in file.demux(video=0) if packet.size][-1]
     whole = (run / "scene.mkv").read_bytes()
     (run / "scene.mkv").write_bytes(whole.replace(last, last[:8] + bytes(len(last) - 8)))
     with opened(run) as viewer:

@@ -7,7 +7,8 @@ import {
   PIXELFORMAT_RGB32F,
   PIXELFORMAT_RGBA32U,
   Vec3,
-  WORKBUFFER_UPDATE_ONCE,
+  WORKBUFFER_UPDATE_ALWAYS,
+  WORKBUFFER_UPDATE_AUTO,
 } from "playcanvas";
 import { Layout, type Sheet, TEXEL } from "../clip/sheet.ts";
 import { type Header, LOGIT } from "../format/header.ts";
@@ -48,6 +49,9 @@ export class ClipSplats {
     container.aabb = new BoundingBox(new Vec3(origin), new Vec3(reach, reach, reach));
     [this.#stage, this.#layout, this.#container] = [stage, layout, container];
     stage.app.on("framerender", () => this.#sort());
+    stage.app.on("postrender", () =>
+      Object.assign(stage.scene.gsplat ?? {}, { workBufferUpdate: WORKBUFFER_UPDATE_AUTO }),
+    );
   }
 
   /** `drawn` is called once the picture is there, in its own order. */
@@ -62,7 +66,8 @@ export class ClipSplats {
     this.#unsorted = sheet.used;
     if (drawn) this.#sort(true);
     if (!scene.gsplat) scene.addComponent("gsplat", { resource: container });
-    scene.gsplat!.workBufferUpdate = WORKBUFFER_UPDATE_ONCE;
+    // Until the next picture. The engine forgets a request to update once if a sort lands with it.
+    scene.gsplat!.workBufferUpdate = WORKBUFFER_UPDATE_ALWAYS;
     if (drawn) this.#stage.whenDrawn(drawn);
     this.#stage.redraw();
   }

@@ -97,7 +97,7 @@ def test_killing_a_worker_costs_only_its_segment(fitted):
 def test_segments_are_joined_without_coding_them_again(fitted):
     def packets(path):
         with av.open(path) as container:
-            return [bytes(packet) for packet in container.demux() if packet.size]
+            return [bytes(packet) for packet in container.demux(video=0) if packet.size]
 
     folder = fitted[0] / "segments"
     joined = [packet for path in [folder / "first.mkv", *sorted(folder.glob("0*.mkv"))] for packet in packets(path)]
