@@ -2,9 +2,12 @@
 
 python -m benchmarks.player clip PACKUV_RUN
 python -m benchmarks.player tour PADGS_RUN CAPTURE
+python -m benchmarks.player screenshot PACKUV_RUN PADGS_RUN docs/player.jpg
 """
 
 import gzip
+import os
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -17,6 +20,7 @@ import msgspec
 import numpy as np
 import psutil
 import tyro
+from PIL import Image
 from playwright.sync_api import Browser
 
 import packuv_ns
@@ -31,13 +35,13 @@ from splatcore.metrics.image import psnr
 from splatcore.publish.manifest import Manifest
 from splatcore.render.rigid import in_axes
 from tests.support import WEB
-from tests.support.browser import chromium
+from tests.support.browser import FLAGS, chromium, pixels, until
 from tests.support.commands import packuv, padgs
 from tests.support.player import Host, Watcher, checksums, firefox, hosting, opened, write_probe
 
-SIZE = (960, 540)
+SIZE, SMALL = (960, 540), (160, 90)
 LINK = 0.04, 50e6 / 8  # seconds of latency, and bytes a second
-LONG = 2010  # frames
+LONG = 8010  # frames
 # Notes when each of the decoder's pictures reaches the page.
 SHEETS = """
 window.sheets = [];
@@ -87,8 +91,9 @@ def clip(run: Path, /) -> None:
         waits = [_first_picture(browser, host, site) for _ in range(5)]
         print(f"From asking for scene.json to the first frame decoded: {statistics.median(waits):.2f} s.")
         host.latency, host.bytes_a_second = 0, float("inf")
+        print(f"The main thread, with the engine: {1000 * _main_thread(browser, host, site):.1f} ms a picture.")
         _lengthen(site, manifest, scene)
-        _play_through(browser, host, site, scene.fps)
+        print(f"The page's MiB at every 210th frame: {_memory(host, site)}.")
 
 
 @contextmanager
@@ -114,22 +119,34 @@ def _lengthen(site: Path, manifest: Manifest, scene: packuv_ns.SceneFile) -> Non
     (site / "scene.json").write_bytes(msgspec.json.encode(manifest))
 
 
-def _play_through(browser: Browser, host: Host, site: Path, fps: float) -> None:
-    """Drawing is in software, and in another process. A small picture leaves the cores to the rest."""
-    with Watcher(browser, host.url(site / "index.html"), (160, 90), [SHEETS]).hear("loadeddata") as watcher:
-        session, memory = watcher.page.context.new_cdp_session(watcher.page), []
+def _main_thread(browser: Browser, host: Host, site: Path) -> float:
+    """Return its CPU seconds for each picture. Drawing is in software, so the picture is small."""
+    with Watcher(browser, host.url(site / "index.html"), SMALL, [SHEETS]).hear("loadeddata") as watcher:
+        session = watcher.page.context.new_cdp_session(watcher.page)
+        watcher.page.wait_for_timeout(3000)
         session.send("Performance.enable", {"timeDomain": "threadTicks"})
         watcher("sheets.splice(0)")
-        for frame in range(200, LONG, 200):
-            watcher.page.wait_for_timeout(1000 * max(0, frame / fps - watcher("player.currentTime")))
-            watcher.until(f"player.currentTime >= {frame / fps}")
-            pages = [each for each in psutil.Process().children(True) if "--type=renderer" in " ".join(each.cmdline())]
-            memory.append(max(each.memory_full_info().uss for each in pages) >> 20)
-        busy = next(
-            m["value"] for m in session.send("Performance.getMetrics")["metrics"] if m["name"] == "TaskDuration"
-        )
-        print(f"The page's MiB after each 200 frames: {memory}.")
-        print(f"The main thread, with the engine: {1000 * busy / watcher('sheets.length'):.1f} ms of CPU a picture.")
+        watcher.page.wait_for_timeout(10_000)
+        metrics = {each["name"]: each["value"] for each in session.send("Performance.getMetrics")["metrics"]}
+        return metrics["TaskDuration"] / watcher("sheets.length")
+
+
+def _memory(host: Host, site: Path) -> list[int]:
+    """Return the page's MiB as it plays, in a browser that no debugger is attached to: that would keep each file."""
+    line = [shutil.which("chromium"), "--headless", *FLAGS, *["--no-sandbox"] * (os.geteuid() == 0)]
+    line += [
+        f"--user-data-dir={host.folder / 'profile'}",
+        f"--window-size={SMALL[0]},{SMALL[1]}",
+        host.url(site / "index.html"),
+    ]
+    with psutil.Popen(line, stderr=subprocess.DEVNULL) as process:
+        found = []
+        for first in range(LONG - SEEK_INTERVAL, 0, -7 * SEEK_INTERVAL)[::-1]:
+            until(lambda first=first: f"{first}.bin" in host.frames_asked())
+            pages = [each for each in process.children(True) if "--type=renderer" in " ".join(each.cmdline())]
+            found.append(max(each.memory_full_info().uss for each in pages) >> 20)
+        process.terminate()
+    return found
 
 
 def tour(run: Path, capture: Path, /) -> None:
@@ -150,5 +167,17 @@ def tour(run: Path, capture: Path, /) -> None:
         print(f"Against our pictures of the PLY: {min(scores):.1f} to {max(scores):.1f} dB.")
 
 
+def screenshot(packuv_run: Path, padgs_run: Path, out: Path, /) -> None:
+    shots = []
+    for command, run in ((packuv, packuv_run), (padgs, padgs_run)):
+        with (
+            published(command, run) as (site, _, host, browser),
+            opened(browser, host, site, "#t=1", size=(720, 450)) as watcher,
+        ):
+            watcher.picture()
+            shots.append(pixels(watcher.page.screenshot()))
+    Image.fromarray(np.hstack(shots)).save(out, quality=85)
+
+
 if __name__ == "__main__":
-    tyro.extras.subcommand_cli_from_dict({"clip": clip, "tour": tour})
+    tyro.extras.subcommand_cli_from_dict({"clip": clip, "tour": tour, "screenshot": screenshot})

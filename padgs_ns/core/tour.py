@@ -27,7 +27,8 @@ SURVEY = Lens.panorama(64, 32)  # for the depths around a place
 NEIGHBOURS = 40
 EYES = 1.6 / 3  # of the player's unit of distance: the cameras are taken to be at a person's height
 PLAN_PIXELS, PLAN_FOV = 512, 2  # From so far above that it is as good as a parallel projection.
-PLAN_GRAIN = 0.006  # of its side: the largest σ. Wider Gaussians were fitted from the side, and smear it.
+PLAN_GRAIN = 0.015  # of its side: the largest σ. Wider Gaussians were fitted from the side, and smear it.
+PAPER = (0.45, 0.45, 0.45)
 PLAN_REACH = 3  # heights of the camera that a plan shows beyond the places, at most
 
 
@@ -126,4 +127,4 @@ class Tour:
         low = self.gaussians[rise < 0]
         low = low.painted(low.colours)
         low.log_scales.clamp_(max=np.log(PLAN_GRAIN * side))
-        return render(low, camera, self.near)
+        return render(low, camera, self.near, PAPER)

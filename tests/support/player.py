@@ -155,7 +155,7 @@ def write_probe(folder):
     """Write probe.html, which runs the player's decoder alone: see web/test/probe.ts."""
     line = [WEB / "node_modules/.bin/esbuild", "probe=test/probe.ts", "worker=src/clip/worker.ts", "--bundle"]
     subprocess.run([*line, f"--outdir={folder}", "--log-level=warning"], cwd=WEB, check=True)
-    (folder / "probe.html").write_text("<script>window.kept = new Worker('probe.js' + location.search)</script>")
+    (folder / "probe.html").write_text("<script src='probe.js'></script>")
     return folder / "probe.html"
 
 

@@ -1,6 +1,6 @@
 /** The `<splat-player>` element, which follows `HTMLMediaElement`. docs/publishing.md lists its members. */
 
-import type { Settings } from "./clip/playback.ts";
+import { type Settings, startDecoder } from "./clip/playback.ts";
 import { loadManifest, type Viewpoint } from "./manifest.ts";
 import { Showing } from "./showing.ts";
 import { Controls } from "./ui/controls.ts";
@@ -128,6 +128,7 @@ export class SplatPlayer extends HTMLElement {
     if (!this.paused) return;
     this.#settings.paused = false;
     this.#tell("play");
+    this.#showing?.playback?.tick(0); // Some browsers start a sound only within the click.
   }
 
   pause(): void {
@@ -151,15 +152,24 @@ export class SplatPlayer extends HTMLElement {
   async #open(signal: AbortSignal): Promise<void> {
     const [url, parts] = [new URL(this.src), this.#parts];
     if (!url.pathname.endsWith(".json")) url.pathname = `${url.pathname.replace(/\/$/, "")}/scene.json`;
+    const decoder = startDecoder(signal);
+    decoder.onerror = () =>
+      this.#fail(new Error("The decoder cannot run: this page must allow workers from blob: URLs."));
     const manifest = await loadManifest(url, signal);
     signal.throwIfAborted();
     const poster = parts.get<HTMLImageElement>("poster");
     poster.onload = () => parts.show("poster", !this.#drawn);
     poster.src = new URL(manifest.poster, url).href;
+    if (this.hasAttribute("linked")) {
+      Object.assign(this.#opening, fromFragment(location.hash));
+      addEventListener("hashchange", () => this.#go(fromFragment(location.hash)), { signal });
+    }
     const showing = new Showing(url, manifest, {
       element: this,
       parts,
       settings: this.#settings,
+      decoder,
+      opening: this.#opening.time ?? 0,
       signal,
       tell: (event) => signal.aborted || this.#tell(event),
       warn: (message) => this.#warn(message),
@@ -171,13 +181,9 @@ export class SplatPlayer extends HTMLElement {
       controls.refresh();
       parts.show("spinner", !this.#error && (!this.#drawn || Boolean(showing.playback?.waiting)));
     });
-    if (this.hasAttribute("linked")) {
-      Object.assign(this.#opening, fromFragment(location.hash));
-      addEventListener("hashchange", () => this.#go(fromFragment(location.hash)), { signal });
-    }
     // A link to a moment opens on that moment.
     if (this.hasAttribute("autoplay") && showing.playback && !this.#opening.time) this.play();
-    this.#go({ time: 0, ...this.#opening });
+    this.#go({ view: this.#opening.view });
     this.#opening = {};
     this.#setVolume();
     for (const event of ["durationchange", "loadedmetadata"]) this.#tell(event);
@@ -204,6 +210,7 @@ export class SplatPlayer extends HTMLElement {
 
   #setVolume(): void {
     Object.assign(this.#showing?.playback?.sound?.element ?? {}, { muted: this.muted, volume: this.#volume });
+    this.#showing?.playback?.tick(0);
     this.#tell("volumechange");
   }
 

@@ -1,8 +1,7 @@
 /** One loaded scene: its stage, its viewpoint, and its clip or tour. */
 
-import { Playback, type Settings } from "./clip/playback.ts";
+import { Playback, type Screen, type Settings } from "./clip/playback.ts";
 import { Sound } from "./clip/sound.ts";
-import type { Header } from "./format/header.ts";
 import { type Clip, loadManifest, type Manifest } from "./manifest.ts";
 import { ClipSplats } from "./stage/clip-splats.ts";
 import { Headset } from "./stage/headset.ts";
@@ -22,6 +21,9 @@ export interface Host {
   element: HTMLElement;
   parts: Parts;
   settings: Settings;
+  decoder: Worker;
+  /** The time to open at. */
+  opening: number;
   signal: AbortSignal;
   tell(event: string): void;
   /** Shows a message. After `fail`, play has stopped. */
@@ -39,12 +41,15 @@ export class Showing {
   readonly playback: Playback | undefined;
   readonly walker: Walker | undefined;
   readonly warn: Host["warn"];
+  readonly #splats: ClipSplats | undefined;
   #ticked = performance.now();
 
   constructor(url: URL, manifest: Manifest, host: Host) {
     const [{ parts, signal }, world] = [host, new World(manifest)];
     const canvas = parts.get<HTMLCanvasElement>("canvas");
     [this.url, this.manifest, this.warn] = [url, manifest, host.warn];
+    // The first frame comes in while the engine starts.
+    if (manifest.clip) this.playback = this.#openClip(manifest.clip, host);
     this.pose = new Pose(world, manifest.start);
     this.stage = new Stage(canvas, manifest, world);
     signal.addEventListener("abort", () => this.stage.close());
@@ -55,7 +60,7 @@ export class Showing {
       (there) => parts.show("headset", there),
       (direction) => (this.walker ? this.walker.walkTowards(direction) : parts.get("play").click()),
     );
-    if (manifest.clip) this.playback = this.#openClip(manifest.clip, host);
+    if (manifest.clip) this.#splats = new ClipSplats(this.stage, JSON.parse(manifest.clip.header));
     if (manifest.tour) {
       this.walker = new Walker(manifest.tour, url, world, this.pose, this.stage, parts);
       this.steering.flying = true;
@@ -69,10 +74,13 @@ export class Showing {
   }
 
   #openClip(clip: Clip, host: Host): Playback {
-    const header: Header = JSON.parse(clip.header);
-    const splats = new ClipSplats(this.stage, header);
-    const screen = { show: splats.show.bind(splats), tell: host.tell, fail: host.fail };
-    const playback = new Playback(this.url, clip, header, host.settings, screen, host.signal);
+    const screen: Screen = {
+      show: (sheet, drawn) => this.#splats?.show(sheet, drawn),
+      tell: host.tell,
+      fail: host.fail,
+    };
+    const playback = new Playback(this.url, clip, host.settings, screen, host.decoder);
+    playback.seek(host.opening);
     if (clip.sound) {
       const mute = () => host.element.toggleAttribute("muted", true);
       const sound = new Sound(new URL(clip.sound, this.url), host.signal, mute, (error) => host.warn(error.message));

@@ -1,5 +1,5 @@
 /**
- * A worker that runs the decoder over published folders, and posts what it finds to the page's server.
+ * A script that runs the decoder over published folders, and posts what it finds to the page's server.
  *
  * `?site=A&site=B` gives each frame's checksums, in order and then backwards. `&rounds=N` times the clip instead.
  */

@@ -26,6 +26,17 @@ export interface Screen {
   fail(message: string): void;
 }
 
+/** It starts from a blob, since a page may not start a worker from another origin. */
+export function startDecoder(signal: AbortSignal): Worker {
+  const source = URL.createObjectURL(new Blob([WORKER_SOURCE], { type: "text/javascript" }));
+  const worker = new Worker(source);
+  signal.addEventListener("abort", () => {
+    worker.terminate();
+    URL.revokeObjectURL(source);
+  });
+  return worker;
+}
+
 export class Playback {
   readonly fps: number;
   frames: number;
@@ -43,19 +54,16 @@ export class Playback {
   #loaded = false;
   #updated = 0;
 
-  constructor(folder: URL, clip: Clip, header: Header, settings: Settings, screen: Screen, signal: AbortSignal) {
-    [this.fps, this.frames, this.growing] = [header.fps, clip.frames, clip.growing ?? false];
+  constructor(folder: URL, clip: Clip, settings: Settings, screen: Screen, worker: Worker) {
+    [this.fps, this.frames, this.growing] = [
+      (JSON.parse(clip.header) as Header).fps,
+      clip.frames,
+      clip.growing ?? false,
+    ];
     [this.#settings, this.#screen] = [settings, screen];
-    // From a blob, since a page may not start a worker from another origin.
-    const source = URL.createObjectURL(new Blob([WORKER_SOURCE], { type: "text/javascript" }));
-    this.#worker = new Worker(source);
+    this.#worker = worker;
     this.#worker.onmessage = ({ data }: MessageEvent<Reply>) => this.#receive(data);
-    this.#worker.onerror = () => screen.fail("The decoder cannot run on this page.");
     this.#worker.postMessage({ folder: folder.href, clip } satisfies Request);
-    signal.addEventListener("abort", () => {
-      this.#worker.terminate();
-      URL.revokeObjectURL(source);
-    });
   }
 
   get duration(): number {
