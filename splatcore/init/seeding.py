@@ -16,6 +16,7 @@ from splatcore.cameras.spacing import separation, spread
 from splatcore.errors import InputError
 from splatcore.init.hull import hull_cost, silhouettes, within_hull
 from splatcore.init.stereo import Thumbnail, depth_map, pixel_under, trial_depths
+from splatcore.kernels.tasks import side_by_side
 from splatcore.render.gaussians import Gaussians
 
 SOURCES = 6  # neighbours that each depth map is matched against
@@ -131,10 +132,11 @@ def _stereo_cloud(
     needed = {*neighbours, *np.concatenate([*neighbours.values()])}
     small = {index: Thumbnail.of(photos[index], pixels, depths.device) for index in needed}
     prior = partial(hull_cost, views) if (views := silhouettes(photos, depths.device)) else None
-    maps = {
-        index: depth_map(small[index], [small[other] for other in others if other != index], depths, prior)
-        for index, others in neighbours.items()
-    }
+
+    def match(index: int) -> Tensor:
+        return depth_map(small[index], [small[other] for other in neighbours[index] if other != index], depths, prior)
+
+    maps = dict(zip(neighbours, side_by_side(depths.device, match, neighbours), strict=True))
     for index, stereo in maps.items():
         if (measured := photos[index].within(pixels).depth) is not None:
             known = torch.from_numpy(measured).to(stereo.device)

@@ -57,6 +57,12 @@ class Gaussians:
         return self.rows[:, LOG_SCALES]
 
     @property
+    def widths(self) -> Float[Tensor, "n"]:
+        """The middle one of each one's three σ."""
+        x, y, z = self.log_scales.T.contiguous()
+        return x.clamp(y.minimum(z), y.maximum(z)).exp()
+
+    @property
     def quats(self) -> Float[Tensor, "n 4"]:
         return self.rows[:, QUATS]
 

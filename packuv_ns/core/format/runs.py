@@ -53,9 +53,11 @@ class Runs:
         count, width = _RUN.unpack(self._take(_RUN.size)) if len(self._data) >= _RUN.size else (-1, 0)
         if not 0 <= count <= self._most or width > 4:
             raise ValueError("a run in its record is invalid")
-        run = np.zeros(count, np.int64)
-        for byte, plane in enumerate(self._take(count * width).reshape(width, count)):
-            run |= plane.astype(np.int64) << 8 * byte
+        planes = self._take(count * width).reshape(width, count)
+        run = planes[-1].astype(np.int64) if width else np.zeros(count, np.int64)
+        for plane in planes[-2::-1]:
+            run <<= 8
+            run |= plane
         return run
 
     def rising(self) -> Numbers:

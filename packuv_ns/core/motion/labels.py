@@ -96,12 +96,13 @@ def vote(
         moving.index_add_(0, seen.rows, seen.moving)
         coverage.index_add_(0, seen.rows, seen.coverage)
         votes.index_add_(0, seen.rows, (seen.moving > DYNAMIC_SHARE * seen.coverage).float())
-    means, width = gaussians.means, gaussians.log_scales.median(1).values.exp()
+    means, width = gaussians.means, gaussians.widths
     wide = width > (WIDE_AMONG_OTHERS * width.median()).clamp(min=WIDE * distance)
     share = torch.where(wide, WIDE_SHARE, DYNAMIC_SHARE)
     dynamic = (moving > share * torch.maximum(coverage, importance)) & (votes >= needed)
-    if dynamic.any() and len(means) > NEIGHBOURS:
-        undecided = ((moving > 0) & ~dynamic).nonzero()[:, 0]
-        nearest = nearest_points(means, means[undecided], NEIGHBOURS + 1)
+    touched = (moving > 0).nonzero()[:, 0]
+    if dynamic.any() and len(touched) > NEIGHBOURS:
+        undecided = touched[~dynamic[touched]]
+        nearest = touched[nearest_points(means[touched], means[undecided], NEIGHBOURS + 1)]
         dynamic[undecided] = dynamic[nearest].sum(1) >= torch.where(wide[undecided], NEIGHBOURS - 1, NEIGHBOURS // 2)
     return dynamic

@@ -22,6 +22,7 @@ FLOW_PIXELS = 300_000  # Larger photos are shrunk first.
 MOVING = 0.5  # pixels a frame
 CHANGED, CHANGED_IF_MOVING = 14, 5  # of 255, in any channel
 UNMATCHED = 25  # of 255: flow has not found where such a pixel went
+SMALL = 300  # rows
 DENOISE = (3, 3)  # pixels
 MARGIN = 2  # pixels of dilation
 
@@ -72,13 +73,15 @@ class MotionDetector:
             return Motion(colour, self._reference, interrupted=interrupted)
         before, after = comparable(previous.within(FLOW_PIXELS), photo.within(FLOW_PIXELS))
         flow = np.zeros((*after.shape[:2], 2), np.float32) if interrupted else self._estimator(before, after)
-        speed = cv2.resize(cv2.magnitude(*cv2.split(flow)), difference.shape[::-1])
+        speed = cv2.resize(
+            cv2.magnitude(*(planes := np.ascontiguousarray(flow.transpose(2, 0, 1)))), difference.shape[::-1]
+        )
         mask = (difference > CHANGED) | ((speed > MOVING) & (difference > CHANGED_IF_MOVING))
         grown = cv2.dilate(mask.astype(np.uint8), np.ones((2 * MARGIN + 1,) * 2, np.uint8))
         if moving_mask:
             grown *= np.asarray(counted)
         self._reference = cv2.copyTo(smooth, grown, self._reference.copy())
-        parts = (grown > 0, np.ascontiguousarray(flow.transpose(2, 0, 1)))
+        parts = (grown > 0, planes)
         pixels, shifts = (torch.from_numpy(part).to(self._device, non_blocking=True) for part in parts)
         return Motion(
             colour,
@@ -114,9 +117,13 @@ def mean_colour(photo: Photo) -> Float[np.ndarray, "channels"]:
 
 
 def _unmatched(flow: np.ndarray, before: Image, after: Image) -> float:
-    """Return the share of the pixels that still differ once `after` is warped back by the flow."""
-    across = flow[..., 0] + np.arange(flow.shape[1], dtype=np.float32)
-    down = flow[..., 1] + np.arange(flow.shape[0], dtype=np.float32)[:, None]
+    """Return the share of the pixels that still differ once `after` is warped back by the flow.
+
+    Of a large picture, every second row is enough.
+    """
+    rows = slice(None, None, 2 if len(flow) > SMALL else 1)
+    across = flow[rows, :, 0] + np.arange(flow.shape[1], dtype=np.float32)
+    down = flow[rows, :, 1] + np.arange(flow.shape[0], dtype=np.float32)[rows, None]
     warped = cv2.remap(after, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    error = cv2.blur(change(warped, before), DENOISE)
+    error = cv2.blur(change(warped, before[rows]), DENOISE)
     return np.count_nonzero(error > UNMATCHED) / error.size

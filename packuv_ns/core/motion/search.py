@@ -23,6 +23,7 @@ WIDE_RADII, FINE_RADII = (0.04, 0.03, 0.02, 0.01, 0.005), (0.003, 0.0012)  # sce
 ASTRAY = 0.35  # of MISMATCH: only nodes that match worse than this get the wide rounds
 SMOOTH = 7  # Each node ends with the median shift of so many.
 HANDICAP = 0.01  # of MISMATCH, by which a trial must win
+WIDE_HANDICAP = 0.25  # In a wide round. A node that has just been hidden matches badly everywhere, and must not leap.
 
 
 def mismatch(
@@ -86,8 +87,8 @@ def search_shifts(
     """Return each node's best shift. A tie goes to the earliest guess."""
     around = nearest_points(nodes.places, nodes.places, 3 * NEIGHBOURS).T
 
-    def best(options: Tensor, costs: Tensor) -> tuple[Tensor, Tensor]:
-        first = (costs + HANDICAP * (torch.arange(len(costs), device=costs.device) > 0)[:, None]).argmin(0)[None]
+    def best(options: Tensor, costs: Tensor, handicap: float = HANDICAP) -> tuple[Tensor, Tensor]:
+        first = (costs + handicap * (torch.arange(len(costs), device=costs.device) > 0)[:, None]).argmin(0)[None]
         return options.take_along_dim(first[..., None], 0)[0], costs.take_along_dim(first, 0)[0]
 
     shift, cost = best(guesses, samples.costs(guesses, None))
@@ -97,5 +98,9 @@ def search_shifts(
             noise = radius * distance * torch.randn(TRIALS, *shift.shape, generator=generator).to(shift.device)
             others = shift[around[torch.randperm(len(around), generator=generator)[:NEIGHBOURS].to(shift.device)]]
             trials = torch.cat([others, others.median(0, keepdim=True).values, shift + noise])
-            shift, cost = best(torch.cat([shift[None], trials]), torch.cat([cost[None], samples.costs(trials, chosen)]))
+            shift, cost = best(
+                torch.cat([shift[None], trials]),
+                torch.cat([cost[None], samples.costs(trials, chosen)]),
+                HANDICAP if chosen is None else WIDE_HANDICAP,
+            )
     return shift[around[:SMOOTH]].median(0).values

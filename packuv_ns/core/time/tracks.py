@@ -15,10 +15,12 @@ from torch import Tensor
 from packuv_ns.core.format.texels import Texels
 from packuv_ns.core.time.passage import Passage
 from packuv_ns.core.uv.atlas import Packing
+from packuv_ns.core.uv.low_precision import CORE
 from splatcore.init.neighbours import nearest_points
 from splatcore.render.gaussians import Gaussians
 
 HAND_OVER = 3.0  # σ: how near another Gaussian must be to take a point over
+NEAR_ENOUGH = 0.01  # scene distances, however small the Gaussian was
 COMPANIONS = 15
 STILL = 1e-6  # the chance of a Gaussian that stays within its own size, against one that moves
 LOST = -1
@@ -47,7 +49,7 @@ def find_tracks(packing: Packing, texels: Callable[[int], Texels], frames: range
     for frame in range(len(frames)):
         if frame:
             positions[frame], passage = positions[frame - 1], next(later)
-            _carry(passage, positions[frame], carriers)
+            _carry(passage, positions[frame], carriers, packing.quantizer.core / CORE)
             gaussians = passage.after
         born = births == frame
         carriers[born], positions[: frame + 1, born] = rows[born], gaussians.means[rows[born]]
@@ -87,7 +89,7 @@ def _choose(first: Gaussians, passages: Iterator[Passage], count: int) -> Int[Te
     return chosen
 
 
-def _carry(passage: Passage, positions: Tensor, carriers: Tensor) -> None:
+def _carry(passage: Passage, positions: Tensor, carriers: Tensor, distance: float) -> None:
     """Move the points to the next frame, and name their Gaussians there, in place."""
     alive = (carriers != LOST).nonzero()[:, 0]
     old = carriers[alive]
@@ -99,5 +101,6 @@ def _carry(passage: Passage, positions: Tensor, carriers: Tensor) -> None:
     orphaned = carriers[alive] == LOST
     if orphaned.any() and len(passage.after):
         orphans, reach = alive[orphaned], HAND_OVER * passage.before.log_scales[old[orphaned]].amax(1).exp()
+        reach = reach.clamp(min=NEAR_ENOUGH * distance)
         nearest = nearest_points(passage.after.means, positions[orphans], 1)[:, 0]
         carriers[orphans] = nearest.where((passage.after.means[nearest] - positions[orphans]).norm(dim=1) < reach, LOST)

@@ -22,6 +22,7 @@ from splatcore.train.table import RowTable
 HEADROOM = 1.25  # times the budget
 # The fewest pixels for each Gaussian: in a step of the first frame, and in the work on later frames.
 FITTED_PIXELS, COARSE_PIXELS = 3, 0.75
+VOTING_PIXELS = 5  # for each Gaussian, in all cameras together
 
 
 @dataclass
@@ -90,6 +91,11 @@ class VideoScene:
     def coarse_subsampling(self, camera: Camera) -> Subsampling:
         """Return the pixels that are enough for finding what changed."""
         return Subsampling.with_pixels(COARSE_PIXELS * self.budget, camera.lens)
+
+    def label_subsampling(self, camera: Camera) -> Subsampling:
+        """Return the pixels that are enough for the cameras' votes. They are pooled, so many cameras need few each."""
+        pixels = min(COARSE_PIXELS, VOTING_PIXELS / len(self.exposure.table))
+        return Subsampling.with_pixels(pixels * self.budget, camera.lens)
 
     def freeze(self, static: Bool[Tensor, "n"]) -> None:
         """Take these Gaussians out of the optimizer, and start the rest on a new frame."""

@@ -17,6 +17,7 @@ from packuv_ns.core.motion.scene_flow import lift_flow
 from packuv_ns.core.motion.search import Samples, colours_under, mismatch, search_shifts
 from splatcore.train.targets import Target
 
+FLOW_CAMERAS = 16  # at most, since flow is only a first guess
 STAYING = 0.5  # of the mismatch of following is the most that staying may have
 
 
@@ -33,7 +34,10 @@ def advect(
     if pairs and len(scene.dynamic):
         means, generator = scene.dynamic.gaussians().means.contiguous(), torch.Generator().manual_seed(frame)
         nodes = Nodes.among(means)
-        shifts = lift_flow(means, [now.camera for _, now in pairs], observed.flow, observed.weight, nodes)
+        some = slice(None, None, -(-len(pairs) // FLOW_CAMERAS))
+        shifts = lift_flow(
+            means, [now.camera for _, now in pairs[some]], observed.flow[some], observed.weight[some], nodes
+        )
         if not relit:
             guesses = torch.stack([shifts, nodes.mean(scene.dynamic.table["velocity"]), torch.zeros_like(shifts)])
             samples = Samples(nodes, means, observed.coverage, pairs, generator)

@@ -11,6 +11,8 @@ from packuv_ns.core.fit.scene.scene import VideoScene
 from packuv_ns.core.fit.stages.changed_pixels import PixelMask
 from packuv_ns.core.motion.labels import Observation, ellipse_test, vote, votes_needed
 from packuv_ns.core.motion.masks import Motion
+from splatcore.cameras.camera import Camera
+from splatcore.kernels.tasks import side_by_side
 from splatcore.train.targets import Target
 
 
@@ -32,12 +34,13 @@ def freeze_static(
     """Label by the plan's rule. The same pass over the pictures measures the flow under each Gaussian."""
     gaussians, labels = scene.gaussians(), scene.plan.labels
     watching = [(p.camera, mask, m) for p, mask, m in zip(photos, masks, motions, strict=True) if mask is not None]
-    observations = [
-        Observation.of(
-            scene.project(gaussians, camera), scene.coarse_subsampling(camera), mask, motion.flow_at(*mask.shape)
-        )
-        for camera, mask, motion in watching
-    ]
+
+    def observe(watcher: tuple[Camera, PixelMask, Motion]) -> Observation:
+        camera, mask, motion = watcher
+        splats = scene.project(gaussians, camera)
+        return Observation.of(splats, scene.label_subsampling(camera), mask, motion.flow_at(*mask.shape))
+
+    observations = side_by_side(scene.device, observe, watching)
     if labels == "visibility":
         importance = scene.dynamic.table["importance"]
         dynamic = vote(

@@ -44,7 +44,8 @@ def refit(
     paces = (NEW, CARRIED, WIDE) if plan.nodes else (NEW, FREE, FREE)
     columns, nodes = dynamic.table.values.shape[1], None
     if steps:
-        dynamic.table.columns["pace"] = _paces(dynamic)
+        first = Nodes.among(dynamic.table.values[:, MEANS].contiguous())
+        dynamic.table.columns["pace"], nodes = _paces(dynamic, first), first if plan.nodes else None
     for step in range(steps):
         if step in rounds:
             dynamic.prune_unused(len(active), least_importance(scene))
@@ -55,7 +56,7 @@ def refit(
             scene.assign_slots()
             if not len(dynamic):
                 break
-        if plan.nodes and (step == 0 or step in rounds):
+        if plan.nodes and step in rounds:
             nodes = Nodes.among(dynamic.table.values[:, MEANS].contiguous())
         if nodes is not None and step == round(TURN_AT * plan.frame_steps):
             carried = (dynamic.table["source"] > 0).float()
@@ -72,10 +73,10 @@ def refit(
     dynamic.measure_importance(len(active))
 
 
-def _paces(dynamic: UVGaussians) -> Int[Tensor, "n"]:
+def _paces(dynamic: UVGaussians, nodes: Nodes) -> Int[Tensor, "n"]:
     """Return 0 for the Gaussians that are new or among new ones, and otherwise 2 for the wide and 1 for the rest."""
     masters, new = Gaussians(dynamic.table.values), (dynamic.table["source"] == 0).float()[:, None]
-    nodes, widths = Nodes.among(masters.means.contiguous()), masters.log_scales.median(1).values.exp()
+    widths = masters.widths
     settled = (new + nodes.carry(nodes.mean(new)))[:, 0] < UNSETTLING
     return settled * (1 + (widths > WIDER * widths.median()).long())
 

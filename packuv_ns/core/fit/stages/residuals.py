@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import torch
 
 from packuv_ns.core.fit.scene.scene import VideoScene
 from packuv_ns.core.fit.scene.static_cache import StaticCache
 from packuv_ns.core.fit.stages.changed_pixels import PixelMask
+from splatcore.kernels.tasks import side_by_side
 from splatcore.render.rasterizer import rasterize
 from splatcore.train.targets import Target
 
@@ -29,25 +31,27 @@ class Residuals:
     def of(scene: VideoScene, photos: Sequence[Target], masks: Sequence[PixelMask | None]) -> Residuals:
         """Draw each camera's changed tiles with and without the dynamic Gaussians, and compare both with its photo."""
         frozen, moved = scene.dynamic.gaussians(scene.frozen), scene.dynamic.gaussians()
-        found = Residuals({}, [], [])
-        for index, (photo, mask) in enumerate(zip(photos, masks, strict=True)):
+
+        def compare(
+            index: int, photo: Target, mask: PixelMask | None
+        ) -> tuple[StaticCache | None, PixelMask, PixelMask]:
             if photo.absent:
-                found.unexplained.append(nothing := photo.weights() > 0)
-                found.clear.append(nothing)
-                continue
+                return None, (nothing := photo.weights() > 0), nothing
             dynamic, subsampling = scene.project(moved, photo.camera), scene.coarse_subsampling(photo.camera)
             active = subsampling.filled(rasterize(subsampling.splats(dynamic), subsampling.lens).alpha > DRAWN)
             active = active if mask is None else active | mask
-            cache = StaticCache.of(scene.project(frozen, photo.camera), photo, active)
-            unexplained = clear = torch.zeros_like(active)
-            if cache is not None:
-                found.caches[index], cache = cache, cache.subsampled(subsampling)
-                error, without = (
-                    cache.target.error(scene.exposed(picture.rgb, index), picture.alpha)
-                    for picture in map(cache.draw, (dynamic, None))
-                )
-                unexplained = cache.whole(error > UNEXPLAINED)
-                clear = cache.whole((without < MATCHED) & (error > without + HARM))
-            found.unexplained.append(unexplained)
-            found.clear.append(clear)
-        return found
+            if (cache := StaticCache.of(scene.project(frozen, photo.camera), photo, active)) is None:
+                return None, (nothing := torch.zeros_like(active)), nothing
+            coarse = cache.subsampled(subsampling)
+            error, without = (
+                coarse.target.error(scene.exposed(picture.rgb, index), picture.alpha)
+                for picture in map(coarse.draw, (dynamic, None))
+            )
+            return (
+                cache,
+                coarse.whole(error > UNEXPLAINED),
+                coarse.whole((without < MATCHED) & (error > without + HARM)),
+            )
+
+        caches, unexplained, clear = zip(*side_by_side(scene.device, compare, count(), photos, masks), strict=True)
+        return Residuals({index: cache for index, cache in enumerate(caches) if cache}, [*unexplained], [*clear])
