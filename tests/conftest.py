@@ -1,4 +1,7 @@
+import hashlib
 import os
+import pickle
+from unittest import mock
 from dataclasses import replace
 from functools import cache
 
@@ -13,6 +16,7 @@ if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # Read when Triton is imported.
 
 from dataparsers.samples import write_rig, write_room
+from splatcore.init import seeding
 from tests.support.backends import serve
 from tests.support.commands import train
 
@@ -41,6 +45,23 @@ def _interpreter_patches_once(request, monkeypatch):
         builder = interpreter.interpreter_builder
         monkeypatch.setattr(builder, "options", replace(builder.options, sanitize_overflow=builder.options.debug))
         monkeypatch.setattr(interpreter.GridExecutor, "__call__", lambda *a, **k: once.cache_clear() or launch(*a, **k))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _same_stereo_once():
+    """Scores of tests start a fit from the same pictures. Each process that they spawn still does its own stereo."""
+    match, found = seeding.depth_map, {}
+
+    def remembered(reference, sources, depths, prior):
+        if prior or not depths.is_cpu:
+            return match(reference, sources, depths, prior)
+        views = [(view.camera, view.features.numpy(), view.usable.numpy()) for view in (reference, *sources)]
+        if (key := hashlib.sha256(pickle.dumps((views, depths.numpy()))).digest()) not in found:
+            found[key] = match(reference, sources, depths, prior)
+        return found[key].clone()
+
+    with mock.patch.object(seeding, "depth_map", remembered):
+        yield
 
 
 @pytest.hookimpl(tryfirst=True)

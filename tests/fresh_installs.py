@@ -29,6 +29,7 @@ def test_both_methods_train_and_render(source, rig, room, tmp_path):
         config, video = tmp_path / "outputs" / capture.name / method / "run/config.yml", tmp_path / f"{method}.mp4"
         assert run("ns-train", method, "--data", capture, "--timestamp", "run", *short[method]) == ""
         assert run("ns-render", "spiral", "--load-config", config, "--output-path", video, "--seconds", 0.5) == ""
+        run(method, "publish", config, tmp_path / f"{method}-site")
         with av.open(video) as file:
             assert min(frame.to_ndarray(format="rgb24").std() for frame in file.decode(video=0)) > 10
     shutil.rmtree(tmp_path / "environment")  # It holds 8 GB.

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cache
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from splatcore.kernels.compiler.trace import trace
 from splatcore.kernels.devices import backend_for
 
 Columns = Sequence[Tensor]
+_TRACING = Lock()  # PyTorch keeps part of a dispatch mode's state in globals.
 
 # arctan(r) / r as a polynomial in r² on [0, 1], highest power first.
 _ARCTAN = np.polynomial.Chebyshev.interpolate(lambda t: np.arctan(t**0.5) / t**0.5, 8, [0, 1])
@@ -37,7 +39,8 @@ def map_rows(
 
 @cache
 def _compiled(fuse: Any, function: Callable[..., Any], *shape: Any) -> tuple[Callable[..., None], list[int]]:
-    program = trace(function, *shape)
+    with _TRACING:
+        program = trace(function, *shape)
     return fuse(function.__name__, program), [len(output) for output in program.outputs]
 
 
