@@ -1,9 +1,9 @@
 import hashlib
 import os
 import pickle
-from unittest import mock
 from dataclasses import replace
 from functools import cache
+from unittest import mock
 
 # Before the libraries read it. Two processes must not spin against each other.
 if "PYTEST_XDIST_WORKER" in os.environ:

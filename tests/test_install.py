@@ -74,14 +74,19 @@ def test_a_wheel_runs_both_methods_elsewhere_with_no_compiler_and_the_other_open
         return result.stdout
 
     assert run("-c", "import cv2; print(cv2.__version__)").strip() != cv2.__version__, "run make install"
-    short = {"packuv": ["--first-frame-steps", 20, "--frame-steps", 3, "packuv-data", "--downscale-factor", 2], "padgs": ["--max-num-iterations", 20, *SMALL]}
+    short = {
+        "packuv": ["--first-frame-steps", 20, "--frame-steps", 3, "packuv-data", "--downscale-factor", 2],
+        "padgs": ["--max-num-iterations", 20, *SMALL],
+    }
     for method, capture in (("packuv", rig), ("padgs", room)):
         printed = run("-m", "nerfstudio.scripts.train", method, "--data", capture, "--timestamp", "run", *short[method])
         assert "http://127.0.0.1:" in printed and "Rasterizer numba on the CPU" in printed
         assert not re.search(r"\w+\.py:\d+|Mixed precision|NOTE|wandb", printed), "nerfstudio's own remarks"
         assert json.loads((tmp_path / "outputs" / capture.name / method / "run/report.json").read_text())["plan"]
     run("-c", "from padgs_ns.cli import main; main()", "publish", f"outputs/{room.name}/padgs/run", "site")
-    assert (tmp_path / "site/splat-player.js").read_bytes() == (CHECKOUT / "splatcore/publish/splat-player.js").read_bytes()
+    assert (tmp_path / "site/splat-player.js").read_bytes() == (
+        CHECKOUT / "splatcore/publish/splat-player.js"
+    ).read_bytes()
     assert list(cache.glob("adam.*.nbc")), "the wheel's own kernels were compiled and cached"
 
 

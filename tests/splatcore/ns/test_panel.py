@@ -164,7 +164,20 @@ def test_a_page_that_closes_between_two_steps_does_not_end_the_fit(room, tmp_pat
 
     threads = set(threading.enumerate())
     with mock.patch.multiple(Viewer, update_scene=opening, get_camera_state=closing):
-        run = train("padgs", room, tmp_path, "--vis", "viewer", "--max-num-iterations", 3, "--dagd", False, "padgs-data", "--downscale-factor", 4)
+        run = train(
+            "padgs",
+            room,
+            tmp_path,
+            "--vis",
+            "viewer",
+            "--max-num-iterations",
+            3,
+            "--dagd",
+            False,
+            "padgs-data",
+            "--downscale-factor",
+            4,
+        )
     assert pages[0].close_code is not None and (run / "report.json").exists()
     assert not [thread for thread in set(threading.enumerate()) - threads if "_refresh" in thread.name]
 

@@ -80,14 +80,16 @@ class UVGaussians:
         columns, self._attribute_steps = self.table.columns, None
         columns["velocity"] = self.shifts() * (columns["source"] > 0)[:, None]
 
-    def learn(self, result: StepResult, *paces: Float[Tensor, "columns"], betas: Betas = BETAS) -> None:
-        """Take an Adam step on the Gaussians that the view showed, with the gradient at `gaussians()`.
+    def learn(
+        self, result: StepResult, *paces: Float[Tensor, "columns"], betas: Betas = BETAS, least: float = 0
+    ) -> None:
+        """Take an Adam step on the Gaussians that coloured over `least` pixels, with the gradient at `gaussians()`.
 
         If several sets of rates are given, each Gaussian takes the one that its `pace` names.
         """
-        stats = result.stats
+        stats, shown = result.stats, result.stats.coverage > least
         for pace, rates in enumerate(paces):
-            chosen = stats.seen if len(paces) == 1 else stats.seen & (self.table["pace"] == pace)
+            chosen = shown if len(paces) == 1 else shown & (self.table["pace"] == pace)
             self.table.adam_step(result.gradient, rates, chosen, betas)
         self._quantize()
         accumulate_stats(self.table, stats)

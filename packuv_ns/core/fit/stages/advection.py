@@ -10,6 +10,7 @@ import torch
 
 from packuv_ns.core.fit.scene.scene import VideoScene
 from packuv_ns.core.fit.stages.freezing import ObservedFlow
+from packuv_ns.core.fit.stages.hidden_colours import pull_hidden_colours
 from packuv_ns.core.fit.stages.relighting import relight
 from packuv_ns.core.motion.nodes import Nodes
 from packuv_ns.core.motion.pooling import neighbourhood
@@ -47,6 +48,9 @@ def advect(
         for then, now in zip(before, photos, strict=True):
             if not (then.absent or now.absent):
                 costs += mismatch(means + options, colours_under(means, then), now)
-        scene.dynamic.move(options[1] * (neighbourhood(means)((costs[0] - STAYING * costs[1])[:, None]) > 0))
+        pool = neighbourhood(means)
+        if scene.plan.nodes:
+            pull_hidden_colours(scene.dynamic, pool)
+        scene.dynamic.move(options[1] * (pool((costs[0] - STAYING * costs[1])[:, None]) > 0))
     if relit:
         relight(scene, photos)

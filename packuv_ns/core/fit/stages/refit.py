@@ -25,6 +25,7 @@ FREE = Rates(position=(4e-4, 5e-5), scale=0.015, rotation=0.008, opacity=0.08, c
 WIDER = 3.0  # times the median of the dynamic Gaussians' middle σ
 NODE_RATES = (3e-4, 3e-5)  # scene distances, at the first and the last step
 BETAS = (0.6, 0.99)  # Each camera comes only a few times in a frame, so a long momentum would overshoot.
+GLIMPSE = 0.15  # pixels. Adam would take a whole step on the gradient of less, which is mostly noise.
 UNSETTLING = 0.1  # of its neighbours being new gives a Gaussian the NEW rates
 TURN_AT = 0.3  # of an ordinary frame's steps, by when the shifts show how each part has turned
 EVENT, EVENT_EFFORT = 0.025, 2  # That share of the dynamic Gaussians being new calls for so many times the steps.
@@ -68,7 +69,7 @@ def refit(
             rate = decayed(*NODE_RATES, progress) * scene.distance * plan.lr_scales.position_lr_scale
             dynamic.table.values[:, MEANS] += nodes.step(result.gradient[:, MEANS], rate, BETAS)
         rates = (pace.at(progress, scene.distance, columns, plan.lr_scales) for pace in paces)
-        dynamic.learn(result, *rates, betas=BETAS if plan.nodes else ADAM_BETAS)
+        dynamic.learn(result, *rates, betas=BETAS if plan.nodes else ADAM_BETAS, least=GLIMPSE * plan.nodes)
         yield result.loss
     dynamic.measure_importance(len(active))
 

@@ -13,9 +13,11 @@ from packuv_ns.core.fit.keyframes import Peaks, Promotions
 from packuv_ns.core.fit.report import FittedFrame
 from packuv_ns.core.fit.scene.depth_loss import depth_loss
 from packuv_ns.core.fit.scene.regularizers import regularizers
+from packuv_ns.core.fit.stages.hidden_colours import pull_hidden_colours
 from packuv_ns.core.motion.flow import dis_flow, estimator
 from packuv_ns.core.motion.labels import Observation, ellipse_test, vote
 from packuv_ns.core.motion.masks import Motion, MotionDetector
+from packuv_ns.core.motion.pooling import neighbourhood
 from packuv_ns.core.parallel.blending import blend_segments
 from packuv_ns.core.plan import VideoPlan, VideoWeights
 from splatcore.cameras.camera import Camera
@@ -170,3 +172,13 @@ def test_blending_segments_takes_the_new_fit_from_the_floor_up():
     expected = torch.cat([before[heights[0] > level], after[heights[1] <= level]])
     assert (np.diff(mixed.slots) > 0).all() and torch.equal(now.unique(dim=0), expected.unique(dim=0))
     assert np.array_equal(blend_segments(new, replace(new), 0.5, packing, 2000).codes, new.codes)
+
+
+def test_a_hidden_speck_takes_its_neighbours_colour_and_one_that_shows_keeps_its_own():
+    cloud = slotted(packing_for(0), random_rows(200, 0))
+    colours, importance = cloud.table.values[:, 11:14], cloud.table["importance"]
+    colours[:], importance[:] = -1, 30
+    colours[:2], importance[:2] = torch.tensor([-1.0, 2, -1]), torch.tensor([0.5, 300])
+    for _ in range(10):
+        pull_hidden_colours(cloud, neighbourhood(torch.rand(len(cloud), 3, generator=torch.Generator().manual_seed(0))))
+    assert (colours[0] + 1).abs().max() < 0.3 and colours[1, 1] > 1.95
