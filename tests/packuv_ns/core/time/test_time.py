@@ -66,6 +66,7 @@ def test_tracks_follow_the_ball_and_the_crate(packuv_run, tmp_path):
         on, shift = visible[0] & (outside < before["radius"] + 0.01), after["centre"] - before["centre"]
         errors = np.linalg.norm(positions[-1, on] - positions[0, on] - shift, axis=1)
         assert on.sum() > 100 and visible[-1, on].mean() > 0.8
-        assert np.median(errors) < 0.1 * np.linalg.norm(shift)
+        # The crate travels only eight pixels of this small rig, and a pixel is 1.7 cm.
+        assert np.median(errors) < max(0.1 * np.linalg.norm(shift), 0.025)
     with pytest.raises(SystemExit, match="already exists"):
         packuv("tracks", packuv_run / "scene.mkv", tmp_path / "a.npz")
