@@ -6,14 +6,14 @@ import socket
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 from splatcore.errors import InputError
 from splatcore.process.signals import on_stop
-from splatcore.publish.site import MANIFEST, PAGE, Site
+from splatcore.publish.site import MANIFEST, PAGE, SOUND, Site
 
 PORTS = 2**16
 
@@ -62,7 +62,7 @@ class _Handler(BaseHTTPRequestHandler):
         name, server = urlsplit(self.path).path.removeprefix("/") or PAGE, self.server
         with suppress(ConnectionError):
             try:
-                with server.making:
+                with nullcontext() if name == SOUND else server.making:  # A long sound must not hold up the frames.
                     if name == MANIFEST and server.renew:
                         server.site = server.renew()
                     content = server.site[name]() if name in server.site else None

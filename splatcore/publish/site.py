@@ -21,6 +21,7 @@ from splatcore.render.picture import Picture
 from splatcore.render.rasterizer import render
 
 PAGE, MANIFEST, POSTER, PLAYER = "index.html", "scene.json", "poster.jpg", "splat-player.js"
+SOUND = "sound.m4a"
 POSTER_SIZE, JPEG_QUALITY = (1200, 675), 80
 SNIPPET = """\
 <!-- {advice} -->
@@ -29,7 +30,7 @@ SNIPPET = """\
 """
 
 Site = Mapping[str, Callable[[], bytes]]
-"""What makes each file, by its path. They may not be called from several threads at once."""
+"""What makes each file, by its path. Only the sound may be made while another is."""
 
 
 def site_of(manifest: Manifest, shown: Callable[[], Gaussians], content: Site, url: str = "") -> Site:

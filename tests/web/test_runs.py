@@ -4,6 +4,7 @@ import re
 import shutil
 import socket
 
+import av
 import msgspec
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ import packuv_ns
 import padgs_ns
 from dataparsers.reading import read_capture
 from dataparsers.samples.rig import ball_centre
+from packuv_ns.core.delivery.clip_site import DAMAGE, ClipSite
 from packuv_ns.core.format.writer import SceneWriter
 from splatcore.metrics.image import psnr
 from splatcore.publish.manifest import Manifest
@@ -106,6 +108,17 @@ def test_a_fit_can_be_watched_as_it_grows(browser, clip, tmp_path):
                 writer.append(clip.texels(index))
         watcher.until("player.duration == 40 / 30 && player.currentTime > 1.1")
         assert "error" not in watcher("heard")
+
+
+def test_play_serves_the_frames_before_a_damaged_one_and_then_says_so(packuv_run, tmp_path, capsys):
+    with av.open(packuv_run / "scene.mkv") as file:
+        third = [bytes(packet) for packet in file.demux(video=0)][2]
+    (path := tmp_path / "a.mkv").write_bytes(
+        (packuv_run / "scene.mkv").read_bytes().replace(third, third[:8] + bytes(len(third) - 8))
+    )
+    with packuv_ns.open(path) as damaged, packuv_ns.open(packuv_run) as whole:
+        served, expected = (ClipSite(each).played("", False)["frames/0.bin"]() for each in (damaged, whole[:2]))
+    assert served == expected + DAMAGE and "Frame 2 of" in capsys.readouterr().err
 
 
 def test_play_refuses_a_bad_file_or_address(clip, tmp_path):

@@ -7,7 +7,7 @@ from functools import cache, partial
 import msgspec
 import numpy as np
 
-from packuv_ns.core.delivery.opening import facing, framing, scene_distance
+from packuv_ns.core.delivery.opening import facing, framing
 from packuv_ns.core.format import forms
 from packuv_ns.core.format.header import VERSION
 from packuv_ns.core.format.records import SEEK_INTERVAL, RecordMaker
@@ -17,9 +17,8 @@ from packuv_ns.core.standing import upright_of
 from splatcore.errors import InputError
 from splatcore.io.sound import m4a_bytes
 from splatcore.publish import manifest
-from splatcore.publish.site import POSTER, Site, site_of
+from splatcore.publish.site import POSTER, SOUND, Site, site_of
 
-SOUND = "sound.m4a"
 DAMAGE = bytes(16)  # is a record that fails its checksum
 
 
@@ -61,7 +60,7 @@ class ClipSite:
         clip = manifest.Clip(self._header.text(), len(scene), forms.record_size(self._header), growing=growing)
         if sound and scene.sound:
             clip.sound, content[SOUND] = SOUND, cache(partial(m4a_bytes, scene.sound, len(scene) / scene.fps))
-        world = self._axes.tolist(), scene_distance(scene), scene.near
+        world = self._axes.tolist(), scene.packing.quantizer.distance, scene.near
         described = manifest.Manifest(manifest.VERSION, title, POSTER, *world, self._start, clip)
         return site_of(described, lambda: self._shown, content, url)
 

@@ -1,6 +1,7 @@
 """Views of a scene's subject, such as the one that a player opens on."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from jaxtyping import Float
@@ -8,8 +9,8 @@ from torch import Tensor
 
 from packuv_ns.core.scene_file import SceneFile
 from packuv_ns.core.time.passage import Passage
-from packuv_ns.core.uv.low_precision import CORE
 from splatcore.cameras.camera import Camera
+from splatcore.errors import InputError
 from splatcore.publish.manifest import Viewpoint
 
 FOV = 50  # degrees, where the file names none
@@ -19,22 +20,28 @@ RING = 10  # cameras
 FEW = 50  # Gaussians that move are no subject.
 
 
-def scene_distance(scene: SceneFile) -> float:
-    return scene.header.quantizer.core / CORE
-
-
 def facing(scene: SceneFile) -> Viewpoint | None:
     """Return the file's own viewpoint, turned to what moves. Without such, it looks at the middle of its picture."""
     if (own := scene.header.viewpoint) is None:
         return None
-    target = np.add(own.centre, scene_distance(scene) * np.array(own.forward))
-    passage = Passage(scene.packing, scene.texels(0), scene[: GLANCE + 1].texels(min(GLANCE, len(scene) - 1)))
-    before, after = passage.before.means[passage.old], passage.after.means[passage.rows]
-    moving = before[(before != after).any(1)]
+    target = np.add(own.centre, scene.packing.quantizer.distance * np.array(own.forward))
+    moving = _moving(scene)
     if len(moving) >= FEW:
         way = moving.median(0).values.numpy() - own.centre
         target = own.centre + way if way @ own.forward > 0.5 * np.linalg.norm(way) else target
     return Viewpoint(own.centre, target.tolist(), math.degrees(own.fov))
+
+
+def _moving(scene: SceneFile) -> Float[Tensor, "n 3"]:
+    """Return where the Gaussians are that move in the first frames. If one of those is damaged, none is known to."""
+    first = scene.texels(0)
+    try:
+        later = scene.texels(min(GLANCE, len(scene) - 1))
+    except InputError:
+        later = first
+    passage = Passage(scene.packing, first, replace(later, sources=None))
+    before, after = passage.before.means[passage.old], passage.after.means[passage.rows]
+    return before[(before != after).any(1)]
 
 
 def framing(

@@ -9,7 +9,7 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
-from packuv_ns.core.delivery.opening import ring_around, scene_distance
+from packuv_ns.core.delivery.opening import ring_around
 from packuv_ns.core.delivery.performers import SMALLEST_BODY, TRAVEL, performers
 from packuv_ns.core.format.texels import Texels
 from packuv_ns.core.scene_file import SceneFile
@@ -68,7 +68,7 @@ class Selection:
             starts, travel, new = _with_room(starts, count), _with_room(travel, count), numbers >= known
             starts[numbers[new]], known = gaussians.means[new], count
             travel[numbers] = travel[numbers].maximum((gaussians.means - starts[numbers]).norm(dim=1))
-        return travel / scene_distance(self.scene)
+        return travel / self.scene.packing.quantizer.distance
 
     def _kept(self, chosen: range, frames: range, travel: Float[Tensor, "numbers"] | None) -> Iterator[Texels]:
         # For each Gaussian, 0 until it is first judged. Then the sign says if it is in, and the size how firmly.

@@ -15,7 +15,6 @@ from torch import Tensor
 from packuv_ns.core.format.texels import Texels
 from packuv_ns.core.time.passage import Passage
 from packuv_ns.core.uv.atlas import Packing
-from packuv_ns.core.uv.low_precision import CORE
 from splatcore.init.neighbours import nearest_points
 from splatcore.render.gaussians import Gaussians
 
@@ -49,7 +48,7 @@ def find_tracks(packing: Packing, texels: Callable[[int], Texels], frames: range
     for frame in range(len(frames)):
         if frame:
             positions[frame], passage = positions[frame - 1], next(later)
-            _carry(passage, positions[frame], carriers, packing.quantizer.core / CORE)
+            _carry(passage, positions[frame], carriers, packing.quantizer.distance)
             gaussians = passage.after
         born = births == frame
         carriers[born], positions[: frame + 1, born] = rows[born], gaussians.means[rows[born]]

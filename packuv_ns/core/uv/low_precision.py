@@ -27,6 +27,7 @@ BYTE_MAX = 255
 
 # Ranges hold for the whole file, so they leave room for content that arrives later.
 CORE, MIN_REACH = 0.1, 100.0  # scene distances
+RADII = 3  # An imported scene is taken to be seen from so many times its radius.
 SCALE_RANGE = (3e-5, 3.0)  # scene distances
 LOGIT_RANGE = (-6.0, 7.0)
 COLOUR_RANGE = (-0.15, 1.35)  # RGB
@@ -64,6 +65,12 @@ class Quantizer:
         return Quantizer(
             origin.tolist(), axes, CORE * distance, reach, low.tolist(), ((high - low) / BYTE_MAX).tolist()
         )
+
+    @property
+    def distance(self) -> float:
+        """How far the cameras were. An imported scene, told by its short reach, has its radius for a core."""
+        fitted = self.reach >= 0.99 * MIN_REACH * self.core / CORE
+        return self.core / CORE if fitted else RADII * self.core
 
     @property
     def _radial_step(self) -> float:
