@@ -16,19 +16,24 @@ from splatcore.publish.manifest import Viewpoint
 FOV = 50  # degrees, where the file names none
 BULK, MARGIN = 0.97, 1.1  # That share of a subject is framed, with so much room.
 GLANCE = 6  # frames over which motion is looked for
+WELL_WITHIN, MOST_TURN = 0.35, 1  # of the field of view; radians
 RING = 10  # cameras
 FEW = 50  # Gaussians that move are no subject.
 
 
 def facing(scene: SceneFile) -> Viewpoint | None:
-    """Return the file's own viewpoint, turned to what moves. Without such, it looks at the middle of its picture."""
+    """Return the file's own viewpoint, turned to what moves if that is not well within its picture."""
     if (own := scene.header.viewpoint) is None:
         return None
     target = np.add(own.centre, scene.packing.quantizer.distance * np.array(own.forward))
     moving = _moving(scene)
     if len(moving) >= FEW:
         way = moving.median(0).values.numpy() - own.centre
-        target = own.centre + way if way @ own.forward > 0.5 * np.linalg.norm(way) else target
+        depth, turn = way @ own.forward, math.acos(np.clip(way @ own.forward / np.linalg.norm(way), -1, 1))
+        if turn < WELL_WITHIN * own.fov:  # Turning would show what no camera saw.
+            target = own.centre + depth * np.array(own.forward)
+        elif turn < MOST_TURN:
+            target = own.centre + way
     return Viewpoint(own.centre, target.tolist(), math.degrees(own.fov))
 
 
