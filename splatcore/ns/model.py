@@ -7,7 +7,9 @@ state: a subclass says which Gaussians a camera sees, and the fitting happens el
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -61,6 +63,8 @@ class SplatModel(SplatfactoModel):
         self.frame = 0
         """The capture's frame that was shown last."""
         self.export_tab = ExportTab(self.world)
+        self.sight_depths: Iterator[float] = repeat(torch.inf)
+        """The answers to `--render-nearest-camera`, which asks if each training camera is hidden."""
 
     @abstractmethod
     def gaussians(self, camera: Cameras | None) -> Gaussians:
@@ -118,8 +122,7 @@ class SplatModel(SplatfactoModel):
         if isinstance(camera, RayBundle):
             if len(camera) > 1:
                 return self.get_outputs_for_camera_ray_bundle(camera)
-            # `--render-nearest-camera` asks if a training camera is hidden, but along a ray that points away from it.
-            return {"depth": torch.full((1, 1), torch.inf)}
+            return {"depth": torch.full((1, 1), next(self.sight_depths))}  # See `compat/occlusions`.
         with plain_errors():
             return self.draw(self.gaussians(camera), camera)
 

@@ -6,6 +6,7 @@ None of them asks the method about any of this:
 - They load `config.yml` and the checkpoint unchecked, and end in a traceback if either is damaged.
 - They replace files without a word, and end in a traceback on a full disk. See `outputs.py`.
 - `ns-export` works in single precision, which cannot hold the origin of a georeferenced capture.
+- `ns-render --check-occlusions` looks the wrong way. See `occlusions.py`.
 """
 
 import json
@@ -21,14 +22,16 @@ from splatcore.errors import plain_errors
 from splatcore.io.origin import ORIGIN, origin_note, origin_text
 from splatcore.io.run_folder import is_our_run
 from splatcore.io.storage import check_state
+from splatcore.ns.compat import occlusions
 from splatcore.ns.compat.outputs import Outputs, outputs_of, replacing
 from splatcore.ns.stored_config import read_config
 
 LOOPBACK, EVERY_INTERFACE = "127.0.0.1", "0.0.0.0"
+RENDER = "nerfstudio.scripts.render"
 COMMANDS = {
     "nerfstudio.scripts.eval": ["ComputePSNR"],
     "nerfstudio.scripts.exporter": ["ExportCameraPoses", "ExportGaussianSplat"],
-    "nerfstudio.scripts.render": ["DatasetRender", "RenderCameraPath", "RenderInterpolated", "SpiralRender"],
+    RENDER: ["DatasetRender", "RenderCameraPath", "RenderInterpolated", "SpiralRender"],
     "nerfstudio.scripts.viewer.run_viewer": ["RunViewer"],
 }
 """Those that work on our runs. The other exporters need rays, and stop before they write."""
@@ -39,6 +42,8 @@ def mend(module: ModuleType) -> None:
     for name in COMMANDS.get(module.__name__, ()):
         command = getattr(module, name)
         command.main = _guarded(command.main, name)
+    if module.__name__ == RENDER:
+        vars(module)["_render_trajectory_video"] = occlusions.checking(module._render_trajectory_video)
 
 
 def _guarded(main: Callable[[Any], None], name: str) -> Callable[[Any], None]:
@@ -51,6 +56,8 @@ def _guarded(main: Callable[[Any], None], name: str) -> Callable[[Any], None]:
             if name == "RunViewer":
                 _keep_private(command.viewer)
                 return main(command)
+            if name in COMMANDS[RENDER]:
+                occlusions.refuse_idle(command, dataset=name == "DatasetRender")
             with replacing(outputs := outputs_of(name, command)):
                 main(command)
                 if name.startswith("Export"):
