@@ -39,6 +39,7 @@ class Options(SharedOptions, total=False):
     flow: FlowName | Callable[..., Any]
     """A name, or a function of two 8-bit RGB arrays that returns each pixel's (x, y) shift between them."""
     raft_weights: str | Path
+    """It implies the flow "raft", which is untested with trained weights."""
     labels: Labels
     keyframes: bool
     uv_fitting: bool
@@ -75,6 +76,8 @@ def fit(
             raise InputError(f"frames must be rising frames from 0 up, not {frames}.")
         settings["frames"] = spelled(frames)
     if "raft_weights" in options:
+        if options.get("flow", "raft") != "raft":
+            raise InputError("raft_weights does nothing with another flow than 'raft': leave one of them out.")
         settings["raft_weights"] = Path(options["raft_weights"])
     flow = checked(settings.pop("flow")) if callable(settings.get("flow")) else None
     return fit_run(packuv.config, capture, Path(out), settings, resume, progress, loss=loss, flow=flow)

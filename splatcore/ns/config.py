@@ -3,8 +3,9 @@
 import shlex
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from importlib.metadata import version
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -39,6 +40,8 @@ class SplatTrainerConfig(TrainerConfig):
     """The capture's folder, or its calibration file."""
     load_dir: Path | None = None
     """A run to resume, with its own settings. It goes on in its own folder, unless you give a --timestamp."""
+    load_config: Path | None = None
+    """A run's config.yml, edited to name a new run. It replaces every other option. To resume, use --load-dir."""
     steps_per_save: int = 0
     """Also save a checkpoint every so many steps. One is saved every 20 seconds in any case."""
     steps_per_eval_image: int = 500
@@ -96,6 +99,11 @@ class SplatTrainerConfig(TrainerConfig):
         """Take over a run's settings wherever this config has the `default` one's."""
         self.load_dir = find_resumable(run)
         self.run_dir = self.load_dir if self.timestamp == "{timestamp}" else None
+        if self.run_dir is not None and (
+            (self.experiment_name and f"/{self.experiment_name}/" not in self.run_dir.as_posix())
+            or not (self.output_dir == default.output_dir or self.run_dir.is_relative_to(self.output_dir.resolve()))
+        ):
+            raise InputError("--output-dir and --experiment-name move a resumed run only if you give a --timestamp.")
         inherit(self, default, self.load_dir)
 
     @plain_errors()
@@ -111,6 +119,10 @@ class SplatTrainerConfig(TrainerConfig):
         """Check the options and the capture, and make paths hold from any working directory."""
         datamanager = self.pipeline.datamanager
         parser = datamanager.start(self.load_dir)
+        if self.start_paused and not self.is_viewer_enabled():
+            raise InputError(f"--start-paused needs the viewer to start the fit, and --vis {self.vis} has none.")
+        if self.load_dir is None:  # A resumed run has its own options, which an earlier release may have accepted.
+            self._refuse_changed(self._idle_for_vis(bool(parser.views("test"))) | self.idle_options(parser))
         root: Path = parser.capture.root.resolve()
         device = self.choice().device
         self.effort = self.effort or ("draft" if device.type == "cpu" else "standard")
@@ -121,6 +133,33 @@ class SplatTrainerConfig(TrainerConfig):
             raise InputError(f"The run would be written inside the capture {root}: choose another folder for it.")
         for note in parser.examine():
             print(note)
+
+    def idle_options(self, parser: Any) -> dict[str, str]:
+        """Return the method's options that would do nothing in this fit, each with the words that say when."""
+        return {}
+
+    def _idle_for_vis(self, held_out: bool) -> dict[str, str]:
+        idle, vis = dict[str, str](), f"with --vis {self.vis}"
+        if not self.is_viewer_enabled():
+            idle |= {f"viewer.{option.name}": vis for option in fields(self.viewer)}
+        if not (self.is_wandb_enabled() or self.is_comet_enabled()):
+            idle["project_name"] = vis
+        if self.vis == "viewer":
+            idle["steps_per_eval_image"] = vis
+        elif not held_out:
+            idle["steps_per_eval_image"] = "when no views are held out"
+        if not self.logging.local_writer.enable:
+            table = ("logging.local_writer.stats_to_track", "logging.local_writer.max_log_size")
+            idle |= dict.fromkeys(table, "without --logging.local-writer.enable True")
+        return idle
+
+    def _refuse_changed(self, idle: Mapping[str, str]) -> None:
+        """Refuse any of these options that is not at its default. A number may be 0, which asks for nothing."""
+        default = type(self)()
+        for name, when in idle.items():
+            given, usual = map(attrgetter(name), (self, default))
+            if given != usual and (given != 0 or given is False):
+                raise InputError(f"--{name.replace('_', '-')} does nothing {when}: leave it out.")
 
     def choice(self) -> Choice:
         panoramic = self.pipeline.datamanager.parser().panoramic

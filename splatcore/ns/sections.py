@@ -34,3 +34,4 @@ class SplatViewerConfig(ViewerConfig):
     """The most cameras to show, or -1 for all."""
 
     num_rays_per_chunk: Suppress[int] = 32768
+    relative_log_filename: Suppress[str] = "viewer_log_filename.txt"

@@ -13,7 +13,7 @@ from splatcore.io.run_folder import CONFIG
 _FREE = {"data", "frames", "vis", "viewer", "logging", "project_name", "rasterizer", "device_type", "check_pictures"}
 _FREE |= {"steps_per_save", "steps_per_eval_image", "save_only_latest_checkpoint", "baked"}
 _NOT_INHERITED = {"output_dir", "experiment_name", "timestamp", "run_dir", "load_dir", "load_config"}
-_NOT_INHERITED |= {"scene_path", "record_path", "version"}
+_NOT_INHERITED |= {"scene_path", "record_path", "version", "start_paused"}
 
 
 def read_config(run: Path, name: str = CONFIG) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from nerfstudio.engine.optimizers import Optimizers
 from nerfstudio.engine.trainer import Trainer
-from nerfstudio.utils import writer
+from nerfstudio.utils import profiler, writer
 from nerfstudio.utils.rich_utils import CONSOLE
 
 from splatcore.errors import plain_errors
@@ -92,6 +92,7 @@ class SplatTrainer(Trainer):
     def _ask_to_stop(self, number: int) -> None:
         self._signal, self.training_state = number, "training"  # A paused run must wake to stop.
 
+    @profiler.time_function
     def train_iteration(self, step: int) -> tuple[torch.Tensor, dict[str, Any], dict[str, Any]]:
         if not self.run.advance():
             self.stop_training = True
