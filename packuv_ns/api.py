@@ -76,8 +76,6 @@ def fit(
             raise InputError(f"frames must be rising frames from 0 up, not {frames}.")
         settings["frames"] = spelled(frames)
     if "raft_weights" in options:
-        if options.get("flow", "raft") != "raft":
-            raise InputError("raft_weights does nothing with another flow than 'raft': leave one of them out.")
         settings["raft_weights"] = Path(options["raft_weights"])
     flow = checked(settings.pop("flow")) if callable(settings.get("flow")) else None
     return fit_run(packuv.config, capture, Path(out), settings, resume, progress, loss=loss, flow=flow)

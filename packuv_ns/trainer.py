@@ -35,6 +35,7 @@ class PackUVTrainerConfig(FitOptions, SplatTrainerConfig):
     """Give more steps and a review of the whole scene to flow peaks, and to frames that drift or change suddenly."""
     logging: LoggingConfig = field(default_factory=_logging)
     max_num_iterations: Suppress[int] = 1  # Follows from the clip's length.
+    save_only_latest_checkpoint: Suppress[bool] = True  # Its checkpoints are only markers.
 
     def plan(self) -> VideoPlan:
         plan = PLANS[self.effort or "draft"]

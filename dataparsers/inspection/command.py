@@ -38,15 +38,13 @@ def inspect(
         layout: The layout to read, where the folder holds several.
         hold_out: As for ns-train.
         mattes: As for ns-train.
-        sync_frames: For packuv: how many frames of every video to compare. By default, what a few seconds allow.
+        sync_frames: How many frames of every video to compare. By default, what a few seconds allow.
     """
     if sync_frames is not None and sync_frames < 0:
         raise InputError(f"--sync-frames must be 0 or more, not {sync_frames}.")
     capture = read_capture(data, layout=layout, hold_out=hold_out, mattes=mattes)
     if panoramas:
         check_panoramas(capture)
-    if sync_frames and capture.frame_count == 1:
-        raise InputError(f"--sync-frames compares videos, and {capture.root} has only stills: leave it out.")
     if plot:
         from dataparsers.inspection.plot import plot_cameras
 

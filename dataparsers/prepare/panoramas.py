@@ -20,11 +20,10 @@ from splatcore.errors import InputError
 
 SOLVE_PIXELS = 3200 * 1600
 SEAMS_CHECKED = 5
-MAX_FRAMES = 150
 JPEG_OPTIONS = {"quality": 97, "subsampling": "4:4:4"}
 
 
-def prepare_panoramas(src: Positional[Path], out: Positional[Path], *, max_frames: int = MAX_FRAMES) -> None:
+def prepare_panoramas(src: Positional[Path], out: Positional[Path], *, max_frames: int = 150) -> None:
     """Make a capture from equirectangular photos or one equirectangular video, by solving their poses.
 
     Args:
@@ -36,8 +35,6 @@ def prepare_panoramas(src: Positional[Path], out: Positional[Path], *, max_frame
         raise InputError(f"--max-frames must be at least {MIN_VIEWS}, not {max_frames}.")
     source, out = Source(src), out.expanduser().resolve()
     stills = open_panoramas(source)
-    if max_frames != MAX_FRAMES and not isinstance(stills[0], Film):
-        raise InputError(f"--max-frames chooses among a video's frames, and {source.path} holds photos: leave it out.")
     names, masks = source.names, [source.masks[name] for name in source.names]
     with new_capture(source, out) as folder:
         if isinstance(video := stills[0], Film):

@@ -10,8 +10,7 @@ from packuv_ns.commands.opening import cameras_of, open_scene
 from packuv_ns.core.delivery.selection import Part, Selection
 from packuv_ns.core.format.forms import plain_size, to_plain
 from packuv_ns.core.standing import upright_of
-from splatcore.errors import InputError
-from splatcore.io.crop import Box, check_tidy
+from splatcore.io.crop import Box
 from splatcore.io.export_world import UNMOVED, World
 from splatcore.io.origin import ORIGIN, origin_note, origin_text
 from splatcore.io.output import refuse_existing, staged
@@ -44,9 +43,6 @@ def export(
         crop: Keep what is in the box X,Y,Z,X,Y,Z, in the coordinates of that world.
         tidy: With --crop, also remove the wisps that too few cameras see as part of anything solid.
     """
-    check_tidy(crop, tidy)
-    if format == "png" and world == "capture" and crop is None:
-        raise InputError("--format png gives the atlas as it is stored, so --world does nothing without --crop.")
     with open_scene(file) as scene:
         suffix, digits = ".png" if format == "png" else SUFFIXES[format], max(DIGITS, len(str(len(scene) - 1)))
         chosen = select_frames(frames, len(scene), file)

@@ -6,7 +6,7 @@ from packuv_ns.commands.opening import cameras_of, open_scene
 from packuv_ns.core.delivery.clip_site import ClipSite
 from packuv_ns.core.delivery.selection import Part, Selection
 from packuv_ns.core.standing import upright_of
-from splatcore.io.crop import Box, check_tidy
+from splatcore.io.crop import Box
 from splatcore.process.frame_range import select_frames
 from splatcore.publish.site import as_text, check_destination, write_site
 
@@ -36,7 +36,6 @@ def publish(
         url: Where the folder will be, for the snippet and for the previews of links.
         sound: Publish the sound track too.
     """
-    check_tidy(crop, tidy)
     check_destination(out, url)
     with open_scene(file_or_run) as scene:
         chosen = select_frames(frames, len(scene), file_or_run)

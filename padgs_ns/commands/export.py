@@ -4,7 +4,6 @@ from pathlib import Path
 
 from padgs_ns.commands.baked import Baked
 from splatcore.errors import InputError
-from splatcore.io.crop import check_tidy
 from splatcore.io.export_world import UNMOVED, World
 from splatcore.io.origin import ORIGIN, origin_note, origin_text
 from splatcore.io.output import refuse_existing, staged
@@ -30,7 +29,6 @@ def export(
         crop: Keep what is in the box X,Y,Z,X,Y,Z, in the coordinates of that world.
         tidy: With --crop, also remove the wisps that too few cameras see as part of anything solid.
     """
-    check_tidy(crop, tidy)
     named = format_of(out)
     if named and format not in (None, named):
         raise InputError(f"A file in the format {format} must have a name that ends in {SUFFIXES[format]}.")

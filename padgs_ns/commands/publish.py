@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from padgs_ns.commands.baked import Baked
-from splatcore.io.crop import check_tidy
 from splatcore.publish.site import as_text, check_destination, write_site
 
 
@@ -20,6 +19,5 @@ def publish(
         title: The page's. By default it is the folder's name.
         url: Where the folder will be, for the snippet and for the previews of links.
     """
-    check_tidy(crop, tidy)
     check_destination(out, url)
     write_site(Baked.of(run).tour(crop, tidy).site(as_text(title or out.resolve().name), url), out, url)

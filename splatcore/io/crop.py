@@ -13,12 +13,6 @@ from splatcore.errors import InputError
 from splatcore.io.export_world import Upright
 
 
-def check_tidy(crop: str | None, tidy: bool) -> None:
-    """Refuse `--no-tidy` where nothing would have been tidied."""
-    if crop is None and not tidy:
-        raise InputError("--no-tidy does nothing without --crop: leave it out.")
-
-
 @dataclass(frozen=True)
 class Box:
     """A box along the axes of an export's world."""

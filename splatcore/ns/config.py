@@ -1,7 +1,7 @@
 """The options that both methods' `ns-train` commands share, and their checks."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, fields
 from importlib.metadata import version
@@ -99,11 +99,6 @@ class SplatTrainerConfig(TrainerConfig):
         """Take over a run's settings wherever this config has the `default` one's."""
         self.load_dir = find_resumable(run)
         self.run_dir = self.load_dir if self.timestamp == "{timestamp}" else None
-        if self.run_dir is not None and (
-            (self.experiment_name and f"/{self.experiment_name}/" not in self.run_dir.as_posix())
-            or not (self.output_dir == default.output_dir or self.run_dir.is_relative_to(self.output_dir.resolve()))
-        ):
-            raise InputError("--output-dir and --experiment-name move a resumed run only if you give a --timestamp.")
         inherit(self, default, self.load_dir)
 
     @plain_errors()
@@ -121,8 +116,6 @@ class SplatTrainerConfig(TrainerConfig):
         parser = datamanager.start(self.load_dir)
         if self.start_paused and not self.is_viewer_enabled():
             raise InputError(f"--start-paused needs the viewer to start the fit, and --vis {self.vis} has none.")
-        if self.load_dir is None:  # A resumed run has its own options, which an earlier release may have accepted.
-            self._refuse_changed(self._idle_for_vis(bool(parser.views("test"))) | self.idle_options(parser))
         root: Path = parser.capture.root.resolve()
         device = self.choice().device
         self.effort = self.effort or ("draft" if device.type == "cpu" else "standard")
@@ -131,7 +124,8 @@ class SplatTrainerConfig(TrainerConfig):
         self.set_experiment_name()
         if self.get_base_dir().is_relative_to(root):
             raise InputError(f"The run would be written inside the capture {root}: choose another folder for it.")
-        for note in parser.examine():
+        idle = self._idle_for_vis(bool(parser.views("test"))) | self.idle_options(parser)
+        for note in (*parser.examine(), *self._changed(idle)):
             print(note)
 
     def idle_options(self, parser: Any) -> dict[str, str]:
@@ -153,13 +147,13 @@ class SplatTrainerConfig(TrainerConfig):
             idle |= dict.fromkeys(table, "without --logging.local-writer.enable True")
         return idle
 
-    def _refuse_changed(self, idle: Mapping[str, str]) -> None:
-        """Refuse any of these options that is not at its default. A number may be 0, which asks for nothing."""
+    def _changed(self, idle: Mapping[str, str]) -> Iterator[str]:
+        """Yield a note for each of these options that was given. A number may be 0, which asks for nothing."""
         default = type(self)()
         for name, when in idle.items():
             given, usual = map(attrgetter(name), (self, default))
             if given != usual and (given != 0 or given is False):
-                raise InputError(f"--{name.replace('_', '-')} does nothing {when}: leave it out.")
+                yield f"--{name.replace('_', '-')} does nothing {when}."
 
     def choice(self) -> Choice:
         panoramic = self.pipeline.datamanager.parser().panoramic
