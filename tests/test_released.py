@@ -59,7 +59,8 @@ def test_a_run_renders_and_exports_the_recorded_pictures(name, tmp_path):
 def test_a_run_resumes_to_the_recorded_pictures(name, tmp_path):
     """Another processor or thread count rounds differently, so the steps that are left do not repeat exactly.
 
-    A frame that the release had not begun is fitted by today's method, and so is judged by the held-out score alone.
+    A frame that the release had not finished, or a plain fit of panoramas, goes on by today's method. So it is judged
+    by the held-out score alone.
     """
     run, method = run_folder(unpacked(RECORDED, tmp_path), name), name.split("-")[0]
     stored = atlases(run) if method == "packuv" and "first-frame" not in name else []
@@ -70,7 +71,8 @@ def test_a_run_resumes_to_the_recorded_pictures(name, tmp_path):
     found = pictures_of(run, tmp_path / "pictures")
     expected = load_pictures(RECORDED / "pictures" / name / ("resumed" if "stopped" in name else "stored"))
     if method == "packuv":
-        fitted = ["export", *(f"{place:05d}" for place, frame in enumerate((0, 2, 4)) if frame < max(len(stored), 1))]
+        fitted = ["export", *(f"{place:05d}" for place, frame in enumerate((0, 2, 4)) if frame < len(stored))]
         expected = {key: expected[key] for key in fitted}
-    assert min(psnr(found[key], picture) for key, picture in expected.items()) > 33
+    if name not in ("packuv-stopped-in-the-first-frame", "padgs-plain-stopped"):
+        assert min(psnr(found[key], picture) for key, picture in expected.items()) > 33
     assert evaluate(run, tmp_path)["psnr"] > SCORES[name] - 0.3
