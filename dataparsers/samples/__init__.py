@@ -2,5 +2,6 @@
 
 from dataparsers.samples.rig import write_rig
 from dataparsers.samples.room import write_room
+from dataparsers.samples.stage import write_stage
 
-__all__ = ["write_rig", "write_room"]
+__all__ = ["write_rig", "write_room", "write_stage"]

@@ -1,4 +1,4 @@
-"""What the two samples share: aiming cameras, and describing them in nerfstudio's layout."""
+"""What the samples share: aiming cameras, and describing them in nerfstudio's layout."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The ray tracer of both samples: matte surfaces, one lamp with shadows, several rays a pixel."""
+"""The ray tracer of the samples: matte surfaces, one lamp with shadows, several rays a pixel."""
 
 import math
 from collections.abc import Sequence
