@@ -2,7 +2,7 @@
 
 python benchmarks/captures.py DATA [--only NAME ...]
 
-DATA holds the folders `basketball`, `steak` and `flat`, which docs/benchmarks.md describes.
+DATA holds the folders that docs/benchmarks.md describes.
 """
 
 import json
@@ -23,10 +23,15 @@ CASES = {
     "basketball-short": ("packuv", "basketball", "--first-frame-steps 400 packuv-data --frames 0:4"),
     "basketball-frames": ("packuv", "basketball", "packuv-data --frames 0:20"),
     "basketball": ("packuv", "basketball", ""),
+    "garden": ("packuv", "garden", ""),
+    "smoke": ("packuv", "smoke", ""),
+    "garden-standard": ("packuv", "garden", "--effort standard"),
     "steak-standard": ("packuv", "steak", "--effort standard"),
     "basketball-standard": ("packuv", "basketball", "--effort standard"),
     "flat-short": ("padgs", "flat", "--max-num-iterations 300 padgs-data --downscale-factor 2"),
     "flat": ("padgs", "flat", "padgs-data --downscale-factor 2"),
+    "flat-decoder": ("padgs", "flat", "--dagd True padgs-data --downscale-factor 2"),
+    "classroom": ("padgs", "classroom", ""),
 }
 
 

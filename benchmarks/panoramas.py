@@ -49,7 +49,7 @@ ROWS = {
     "dagd+daom+weights": PLAIN | {"dagd": True, "tau": TAU, "weight_map": True},
     "default": {},
     "no-weights": {"weight_map": False},
-    "no-dagd": {"dagd": False},
+    "decoder": {"dagd": True},
 }
 FACES = [
     Rotation.from_euler("yx", turn, True).as_matrix()
@@ -151,7 +151,7 @@ def faces(photo: Photo, side: int) -> list[Photo]:
 
 
 def views(case: tyro.conf.OmitArgPrefixes[Case], run: Path) -> None:
-    """`run` is the folder of an `ns-train padgs` of this capture, with default options."""
+    """`run` is the folder of an `ns-train padgs` of this capture, with --dagd True."""
     state = load_state(max(run.glob("nerfstudio_models/*")))["pipeline"]
     scene = PanoramaScene.restored(
         {name.removeprefix("_model."): value for name, value in state.items()}, 0, case.device

@@ -33,7 +33,8 @@ def fit(environment: Path, name: str, data: Path, busy: bool, scored: bool) -> d
     method, capture, options = CASES[name]
     with tempfile.TemporaryDirectory() as folder:
         run, log = Path(folder, capture, method, name), Path(folder, "log")
-        place = ["--data", data / capture, "--output-dir", folder, "--timestamp", name, "--effort", "draft"]
+        place = ["--data", data / capture, "--output-dir", folder, "--timestamp", name]
+        place += [] if "--effort" in options else ["--effort", "draft"]
         with neighbour(busy):
             found = {"process": measured([environment / "bin/ns-train", method, *place, *options.split()], log)[0]}
         report = json.loads((run / "report.json").read_text())

@@ -34,12 +34,14 @@ class Options(SharedOptions, total=False):
     frames: range | str
     first_frame_steps: int
     frame_steps: int
+    max_gaussians: int
     sh_degree: Literal[0, 1, 2, 3]
     codec: CodecName
     flow: FlowName | Callable[..., Any]
     """A name, or a function of two 8-bit RGB arrays that returns each pixel's (x, y) shift between them."""
     raft_weights: str | Path
     """It implies the flow "raft", which is untested with trained weights."""
+    key_backdrop: bool
     labels: Labels
     keyframes: bool
     uv_fitting: bool

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+import torch
 from nerfstudio.cameras.cameras import Cameras
 from torch import Tensor
 from tyro.conf import Suppress
@@ -15,6 +16,7 @@ from splatcore.errors import InputError
 from splatcore.ns.compat.commands import Command
 from splatcore.ns.model import SplatModel, SplatModelConfig
 from splatcore.render.gaussians import Gaussians
+from splatcore.render.rasterizer import BLACK
 
 if TYPE_CHECKING:
     from packuv_ns.core.fit.scene.scene import VideoScene
@@ -25,8 +27,8 @@ if TYPE_CHECKING:
 @dataclass
 class PackUVModelConfig(SplatModelConfig):
     _target: type = field(default_factory=lambda: PackUVModel)
-    sh_degree: Literal[0, 1, 2, 3] = 0
-    """The degree of view-dependent colour. Each Gaussian takes 17, 26, 41 or 62 bytes before coding."""
+    sh_degree: Literal[0, 1, 2, 3] | None = None
+    """The degree of view-dependent colour. By default a clip has none, and stills have what their number allows."""
     scene_path: Suppress[Path] = Path("scene.mkv")
 
 
@@ -51,6 +53,7 @@ class PackUVModel(SplatModel):
         self._file: SceneFile = SceneFile(self.config.scene_path, self.device)
         self.live, self.source = None, FileFrames(self._file)
         self._frames = self.source.frames
+        self.background_color = torch.tensor(self._file.header.backdrop or BLACK)
         if not self._frames:
             raise InputError(f"{self._file.path} has no frames: training stopped before it finished the first.")
         self._chosen, self._announced = chosen_frame(self._frames), False

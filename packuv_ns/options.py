@@ -12,7 +12,9 @@ from splatcore.train.options import RateScales
 @dataclass
 class FitOptions(RateScales, VideoWeights):
     first_frame_steps: int | None = None
-    """Steps for the first frame, in place of the number that --effort gives."""
+    """Steps for the first frame, in place of the number that --effort and the scene give."""
+    max_gaussians: int | None = None
+    """The most Gaussians in any frame. By default it is what the free memory allows; most scenes need fewer."""
     frame_steps: int | None = None
     """Steps for each later frame, in place of the number that --effort gives. A keyframe takes three times as many."""
     codec: CodecName = DEFAULT_CODEC
@@ -22,6 +24,8 @@ class FitOptions(RateScales, VideoWeights):
     weights unless you name a file."""
     raft_weights: Path | None = None
     """A state dict of torchvision's raft_large or raft_small. It implies --flow raft, which is untested."""
+    key_backdrop: bool = True
+    """If most of every picture is a plain black, green or blue stage, take it for empty space."""
     labels: Labels = "visibility"
     """How dynamic Gaussians are found. union is the paper's rule; none refits everything in every frame."""
     uv_fitting: bool = True

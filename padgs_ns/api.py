@@ -28,6 +28,7 @@ class Options(SharedOptions, total=False):
 
     max_num_iterations: int
     max_anchors: int
+    max_gaussians: int
     find_tripod: bool
     refine_poses: bool
     dagd: bool
@@ -37,6 +38,7 @@ class Options(SharedOptions, total=False):
     fine_filter: bool
     restraints: bool
     baked: bool
+    solidity_weight: float
     feature_lr_scale: float
     pose_lr_scale: float
 

@@ -80,7 +80,7 @@ class PaDGSModel(SplatModel):
         return [replace(view.camera, blur=self.scene.blur) for view in self.kwargs["metadata"]["views"]]
 
     def load_state(self, state: dict[str, Tensor]) -> None:
-        from padgs_ns.core.fit.plain_learner import SH_DEGREE
+        from padgs_ns.core.fit.baking import SH_DEGREE
         from padgs_ns.core.model.scene import PanoramaScene
 
         self.scene = PanoramaScene.restored(state, self.config.tau or 0, self.device)

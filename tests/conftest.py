@@ -16,7 +16,7 @@ if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # Read when Triton is imported.
 
 from dataparsers.samples import write_rig, write_room
-from splatcore.init import seeding
+from splatcore.init import cloud
 from tests.support.backends import serve
 from tests.support.commands import train
 
@@ -50,17 +50,17 @@ def _interpreter_patches_once(request, monkeypatch):
 @pytest.fixture(autouse=True, scope="session")
 def _same_stereo_once():
     """Scores of tests start a fit from the same pictures. Each process that they spawn still does its own stereo."""
-    match, found = seeding.depth_map, {}
+    match, found = cloud.depth_map, {}
 
     def remembered(reference, sources, depths, prior):
-        if prior or not depths.is_cpu:
+        if not depths.is_cpu or (prior and prior.func is cloud.hull_cost):
             return match(reference, sources, depths, prior)
         views = [(view.camera, view.features.numpy(), view.usable.numpy()) for view in (reference, *sources)]
-        if (key := hashlib.sha256(pickle.dumps((views, depths.numpy()))).digest()) not in found:
+        if (key := hashlib.sha256(pickle.dumps((views, depths.numpy(), prior))).digest()) not in found:
             found[key] = match(reference, sources, depths, prior)
         return found[key].clone()
 
-    with mock.patch.object(seeding, "depth_map", remembered):
+    with mock.patch.object(cloud, "depth_map", remembered):
         yield
 
 
@@ -99,4 +99,4 @@ def packuv_run(rig, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def padgs_run(room, tmp_path_factory):
-    return train("padgs", room, tmp_path_factory.mktemp("runs"), "--max-num-iterations", 400)
+    return train("padgs", room, tmp_path_factory.mktemp("runs"), "--max-num-iterations", 400, "--dagd", True)

@@ -45,12 +45,18 @@ def video_fit(rig, path, device, downscale=2):
     return SequenceFit(frames, VideoPlan(60, 20), path, Runtime(device))
 
 
-def panorama_fit(room, path, device, downscale=4):
+def panorama_fit(room, path, device, downscale=4, dagd=False):
     capture = read_capture(room, downscale)
-    return PanoramaFit([view.photo for view in capture.views[:5]], capture.points, PanoramaPlan(60), device)
+    return PanoramaFit([view.photo for view in capture.views[:6]], capture.points, PanoramaPlan(60, dagd=dagd), device)
 
 
-both_methods = pytest.mark.parametrize(("start", "capture"), [(video_fit, "rig"), (panorama_fit, "room")])
+def decoder_fit(*arguments):
+    return panorama_fit(*arguments, dagd=True)
+
+
+both_methods = pytest.mark.parametrize(
+    ("start", "capture"), [(video_fit, "rig"), (panorama_fit, "room"), (decoder_fit, "room")]
+)
 
 
 def test_the_stand_in_is_as_strict_as_a_gpu(rules):
@@ -81,7 +87,8 @@ def test_a_whole_fit_follows_the_device(start, capture, rules, request, tmp_path
 
 
 @pytest.mark.parametrize(
-    ("start", "capture", "skipped"), [(video_fit, "rig", 1), (video_fit, "rig", 61), (panorama_fit, "room", 1)]
+    ("start", "capture", "skipped"),
+    [(video_fit, "rig", 1), (video_fit, "rig", 61), (panorama_fit, "room", 1), (decoder_fit, "room", 1)],
 )
 def test_outside_the_kernels_a_step_does_not_wait(start, capture, skipped, rules, request, tmp_path):
     with rules:

@@ -48,7 +48,7 @@ def fit(
     hold_out: HoldOut = "listed",
     mattes: str | None = None,
     check_pictures: FlagConversionOff[bool] = True,
-    sh_degree: Literal[0, 1, 2, 3] = 0,
+    sh_degree: Literal[0, 1, 2, 3] | None = None,
     rasterizer: Rasterizer = "auto",
     seed: int = 42,
     command_line: Suppress[str] = "packuv fit",
@@ -99,6 +99,11 @@ def fit(
         saved = _saved_settings(folder)
         if saved:  # Whatever does not fit the folder is refused before Ray starts.
             config.effort, config.frame_steps = effort or saved["effort"], options.frame_steps or saved["frame_steps"]
+            if options.first_frame_steps is None and not saved.get("own_steps"):
+                config.first_frame_steps = saved["first_frame_steps"]
+            if sh_degree is None:
+                config.pipeline.model.sh_degree = saved["sh_degree"]
+            config.backdrop = (found := saved.pop("backdrop", None)) and tuple(found)
             if (job := _job(config)).clip.reread:
                 saved["frames"] = spelled(
                     select_frames(saved["frames"], datamanager.parser().capture.frame_count, data)
@@ -145,6 +150,7 @@ def _settings(config: PackUVTrainerConfig) -> dict[str, Any]:
         "effort": config.effort,
         "codec": config.codec,
         "frames": spelled(frames),
+        "backdrop": config.backdrop,
         **plan,
         **coefficients,
     }

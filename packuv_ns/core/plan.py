@@ -7,6 +7,7 @@ from splatcore.train.options import Effort, PhotometricWeights, RateScales
 
 Labels = Literal["visibility", "union", "none"]
 FlowName = Literal["dis", "raft"]
+STILL_EFFORT = 0.53  # of the first frame's steps are for stills. In a clip, every later frame gains from more.
 KEYFRAME_EFFORT = 3  # times an ordinary frame's steps
 
 
@@ -28,6 +29,13 @@ class VideoPlan:
     frame_steps: int
     sh_degree: int = 0
     seed: int = 0
+    own_steps: bool = False
+    """Whether the first frame's steps are those of a typical scene, and are to follow this one's size."""
+    density: float | None = 0.5
+    """Gaussians for each pixel of detail. Without it, the size follows the steps, and steps draw more pixels."""
+    detail_pixels: int = 400_000
+    """The size of picture in which detail is counted."""
+    max_gaussians: int | None = None
     grid_side: int | None = None
     """M and N. Without it, the grid is sized from the scene."""
     coarseness: float = 1
@@ -49,7 +57,7 @@ class VideoPlan:
 
 
 PLANS: dict[Effort, VideoPlan] = {
-    "draft": VideoPlan(1_500, 72),
-    "standard": VideoPlan(4_000, 200, coarseness=0.7),
-    "paper": VideoPlan(30_000, 2_000, grid_side=1024, coarseness=0, nodes=False),
+    "draft": VideoPlan(2_400, 72, own_steps=True),
+    "standard": VideoPlan(5_400, 200, own_steps=True, density=1.2, detail_pixels=2_100_000, coarseness=0.7),
+    "paper": VideoPlan(30_000, 2_000, density=None, grid_side=1024, coarseness=0, nodes=False),
 }

@@ -112,11 +112,14 @@ class SceneFile:
         found = find_tracks(self.packing, self._reader.texels, range(low, high + 1), points)
         return Tracks(found.positions[:: self._frames.step], found.visible[:: self._frames.step])
 
-    def render(self, camera: Camera, frame: float | Gaussians = 0, background: Colour = BLACK) -> Picture:
-        """Draw the frame with this index, a time between two, or Gaussians, with the scene's near plane."""
+    def render(self, camera: Camera, frame: float | Gaussians = 0, background: Colour | None = None) -> Picture:
+        """Draw the frame with this index, a time between two, or Gaussians, with the scene's near plane.
+
+        The background is black or, if a stage was keyed out, its colour.
+        """
         if not isinstance(frame, Gaussians):
             frame = self.at(frame) if frame % 1 else self[int(frame)]
-        return render(frame, camera, self.near, background)
+        return render(frame, camera, self.near, background or self.header.backdrop or BLACK)
 
     def texels(self, index: int) -> Texels:
         if not -len(self) <= index < len(self):

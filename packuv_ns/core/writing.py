@@ -34,6 +34,7 @@ def write_scene(
     if like is not None:
         header.capture_origin, header.frame_step = like.header.capture_origin, max(1, like.frame_step)
         header.first_frame, header.near, header.viewpoint = like.first_frame, like.near, like.header.viewpoint
+        header.backdrop = like.header.backdrop
     sound = like.sound if like is not None and fps == like.fps else None
     with staged(file.parent) as staging, SceneWriter(staging / file.name, header, codec, sound) as writer:
         for texels in packed(frames(), packing, lost):

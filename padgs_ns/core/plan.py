@@ -2,11 +2,16 @@
 
 from dataclasses import dataclass, field
 
-from splatcore.train.options import Effort, PhotometricWeights, RateScales
+from splatcore.train.options import Demand, Effort, PhotometricWeights, RateScales
 
-STEPS_PER_PHOTO = 300  # A capture of few photos gains nothing from more.
+STEPS_PER_PHOTO = 300  # With the decoder, a capture of few photos gains nothing from more.
 STEPS: dict[Effort, tuple[int, int]] = {"draft": (2_000, 2_000), "standard": (3_000, 10_000), "paper": (30_000, 30_000)}
-"""The fewest and the most."""
+"""With the decoder: the fewest and the most."""
+PLAIN: dict[Effort, Demand] = {
+    "draft": Demand(2_400, 1.0, 600_000),
+    "standard": Demand(4_000, 1.4, 2_100_000),
+    "paper": Demand(30_000, 1.4, 2_100_000),
+}
 BAKE_SHARE = 0.25  # of the steps
 MIN_ANCHORS, MAX_ANCHORS = 1_000, 500_000
 FINE_BLUR = 0.1  # pixels²: about a photo's own, where 3DGS's would soften every edge
@@ -18,6 +23,8 @@ class PanoramaWeights(PhotometricWeights):
     """With --restraints: the weight of the regularizer that shrinks Gaussians wider than 0.08 radians."""
     opacity_weight: float = 0.002
     """With --restraints: the weight of the regularizer on the sum of the opacities."""
+    solidity_weight: float = 0.02
+    """With --restraints: the weight of the loss for seeing past the points that the fit started from."""
 
 
 @dataclass
@@ -33,8 +40,13 @@ class PanoramaPlan:
     steps: int
     tau: float = 0.0
     seed: int = 0
-    dagd: bool = True
-    """Without it there are no anchors and no decoder: the fit is plain panoramic 3DGS."""
+    dagd: bool = False
+    """Without it there are no anchors and no decoder: the Gaussians are fitted directly."""
+    demand: Demand = PLAIN["draft"]
+    """Sizes a fit without the decoder."""
+    own_steps: bool = False
+    """Whether the steps are to follow the scene's size."""
+    max_gaussians: int | None = None
     weight_map: bool = True
     paper: bool = False
     """The authors' seeding, rates, growth and Ω, at one resolution and with no exposure fitting."""
@@ -52,5 +64,6 @@ class PanoramaPlan:
 
 
 def steps_for(effort: Effort, photos: int) -> int:
+    """Return the steps of a fit with the decoder."""
     fewest, most = STEPS[effort]
     return min(max(STEPS_PER_PHOTO * photos, fewest), most)

@@ -40,6 +40,8 @@ class Photo:
     """Float32, as `Camera.project` measures it, in world units. It is 0 where unknown."""
     alpha: UInt8[np.ndarray, "height width"] | None = None
     """Where it is 0, the scene is empty. `pixels` are multiplied by it already, so they show the scene on black."""
+    loose: bool = False
+    """Whether `alpha` is only the most that it can be."""
 
     @staticmethod
     def blank(camera: Camera) -> Photo:
@@ -82,7 +84,7 @@ class Photo:
         mask = None if self.mask is None else resize_mask(self.mask, *size)
         depth = None if self.depth is None else cv2.resize(self.depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
         alpha = None if self.alpha is None else cv2.resize(self.alpha, size, interpolation=cv2.INTER_AREA)
-        return Photo(self.camera.resized(*size), pixels, mask, depth, alpha)
+        return Photo(self.camera.resized(*size), pixels, mask, depth, alpha, self.loose)
 
 
 def present(photos: Sequence[Photo]) -> list[int]:

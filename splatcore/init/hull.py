@@ -17,6 +17,8 @@ from splatcore.init.stereo import pixel_under
 SILHOUETTES, PIXELS = 16, 100_000  # the most photos that guide stereo, and the size at which they are used
 REACH = 0.05  # of a picture's height: a point that misses the subject by this much costs in full
 WEIGHT = 6.0  # of the mean cost, beside that of matching
+TRIES = 100  # for each point that is to fill the hull
+WITNESSES = 0.5  # More than this share of the cameras must have such a point in view.
 
 
 @dataclass(frozen=True)
@@ -59,3 +61,30 @@ def within_hull(photos: Sequence[Photo], points: Float[Tensor, "n 3"]) -> Bool[T
         if photo.alpha is not None and len(points):
             inside &= Silhouette.of(photo, points.device).misses(points, 0) == 0
     return inside
+
+
+def fill_hull(
+    photos: Sequence[Photo], depths: Float[Tensor, "planes"], count: int, generator: torch.Generator
+) -> Float[Tensor, "n 6"]:
+    """Return up to `count` coloured points, spread through the part of the hull that most cameras have in view.
+
+    They are tried along rays through the subject, between the first and the last of `depths`.
+    """
+    small = [photo.within(PIXELS) for photo in photos]
+    views, found = [Silhouette.of(photo, depths.device) for photo in small], []
+    for photo in small:
+        if len(pixels := torch.from_numpy(np.argwhere(np.asarray(photo.surfaces))[:, ::-1].copy())):
+            tries = TRIES * count // len(small)
+            places = pixels[torch.randint(len(pixels), (tries,), generator=generator)]
+            along = torch.lerp(depths[0], depths[-1], torch.rand(tries, generator=generator))
+            found.append(photo.camera.unproject(places + torch.rand(tries, 2, generator=generator), along))
+    points = torch.cat(found)
+    for view in views:
+        points = points[view.misses(points, 0) == 0]
+    colours, seeing = torch.zeros(len(points), 3), torch.zeros(len(points), 1)
+    for photo in small:
+        index, inside = pixel_under(photo.camera, points)
+        colours += torch.tensor(photo.pixels).flatten(0, 1)[index] * inside[:, None] / 255
+        seeing += inside[:, None]
+    cloud = torch.cat([points, colours / seeing], 1)[seeing[:, 0] > WITNESSES * len(small)]
+    return cloud[torch.randperm(len(cloud), generator=generator)[:count]]

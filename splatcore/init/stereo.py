@@ -127,7 +127,7 @@ def _cost(
         # Only matching texture is evidence. A source that is occluded or looks elsewhere says nothing.
         cost -= _box(shared.mul_(alike)).clamp_(min=0)
     if prior is not None:
-        cost[:, reference.usable] += prior(points[:, reference.usable])
+        cost.addcmul_(prior(points), reference.usable)
     return cost
 
 

@@ -8,6 +8,7 @@ import torch
 from splatcore.errors import InputError
 from splatcore.kernels.backend import BackendName
 from splatcore.kernels.devices import triton_obstacle
+from splatcore.process.memory import keep_freed_memory
 
 Rasterizer = Literal["auto", "numba", "triton", "gsplat"]
 PREFERENCE: tuple[BackendName, ...] = ("triton", "gsplat", "numba")
@@ -31,11 +32,12 @@ class Choice:
         return f"Rasterizer {self.name} on {place}.{unused}"
 
     def ready_device(self) -> torch.device:
-        """Return the device. On a CPU, first have idle threads give way to other programs."""
+        """Return the device. On a CPU, first have idle threads give way to other programs, and keep freed memory."""
         if self.name == "numba":
             from splatcore.kernels.cpu.contention import share_the_cores
 
             share_the_cores()
+            keep_freed_memory()
         return self.device
 
 

@@ -7,6 +7,19 @@ from typing import Literal, Self
 from splatcore.errors import InputError
 
 Effort = Literal["draft", "standard", "paper"]
+FEWEST = 2_000  # Gaussians
+
+
+@dataclass(frozen=True)
+class Demand:
+    """What an effort asks of a scene, whatever its size."""
+
+    steps: int
+    """For a typical scene."""
+    density: float
+    """Gaussians for each pixel of detail."""
+    pixels: int
+    """The size of picture in which detail is counted."""
 
 
 @dataclass
@@ -51,3 +64,9 @@ def require_steps(option: str, steps: int | None, default: int) -> int:
     if steps is not None and steps < 1:
         raise InputError(f"{option} must be at least 1, not {steps}.")
     return steps or default
+
+
+def require_gaussians(most: int | None) -> int | None:
+    if most is not None and most < FEWEST:
+        raise InputError(f"--max-gaussians must be at least {FEWEST}, not {most}.")
+    return most

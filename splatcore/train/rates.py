@@ -39,4 +39,6 @@ class Rates:
         return rates
 
 
-FROM_SEEDS = Rates(position=(1.5e-3, 5e-5), scale=0.1, rotation=0.04, opacity=0.12, colour=0.012, final_share=0.2)
+FROM_SEEDS = Rates(
+    position=(1.5e-3, 5e-5), scale=0.1, rotation=0.04, opacity=0.12, colour=0.012, final_share=0.2, view_share=0.2
+)

@@ -23,12 +23,14 @@ def decayed(start: float, end: float, progress: float) -> float:
     return float(start * (end / start) ** progress)
 
 
-def growth_rounds(steps: int, photos: int, start: int, goal: int) -> dict[int, int]:
+def growth_rounds(
+    steps: int, photos: int, start: int, goal: int, span: tuple[float, float] = GROWTH_SPAN
+) -> dict[int, int]:
     """Return the steps after which to densify, each with the size to reach, from `start` up to `goal`.
 
     They fall after whole epochs, or pruning would remove what only the photos not yet seen show.
     """
-    first, last = (share * steps for share in GROWTH_SPAN)
+    first, last = (share * steps for share in span)
     interval = photos * max(1, round((last - first) / GROWTH_ROUNDS / photos))
     rounds = [step for step in range(interval, int(last) + 1, interval) if step >= first]
     return {step: round(decayed(start, goal, number / len(rounds))) for number, step in enumerate(rounds, 1)}

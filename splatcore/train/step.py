@@ -37,6 +37,8 @@ class StepResult:
     loss: Float[Tensor, ""]
     gradient: Float[Tensor, "n columns"]
     stats: SplatStats
+    picture: Picture
+    target: Target
 
 
 @torch.enable_grad()
@@ -61,4 +63,5 @@ def differentiate(
     total = loss(Step(leaves, splats, picture, target))
     total.backward()
     assert leaves.rows.grad is not None
-    return StepResult(total.detach(), leaves.rows.grad, SplatStats.of(by_splat[0], target.stride))
+    drawn = Picture(picture.rgb.detach(), picture.geometry.detach())
+    return StepResult(total.detach(), leaves.rows.grad, SplatStats.of(by_splat[0], target.stride), drawn, target)

@@ -24,7 +24,7 @@ from splatcore.train.schedule import shuffled
 
 Stages = Sequence[tuple[float, float]]
 STAGES = ((0.25, 4.0), (0.6, 2.0))  # until this share of the steps, shrink photos by this factor
-ALPHA_WEIGHT = 0.5
+ALPHA_WEIGHT, OPAQUE_WEIGHT = 0.5, 0.2
 RESIDENT_BYTES = 2**30  # More than this stays in host memory, and each photo is sent a step early.
 
 
@@ -47,12 +47,15 @@ class Target:
     alpha: UInt8[Tensor, "height width"] | None = None
     absent: bool = False
     """Whether the whole photo is masked."""
+    loose: bool = False
+    """Whether `alpha` is only the most that it can be."""
 
     @staticmethod
     def of(photo: Photo) -> Target:
         parts = photo.mask, photo.depth, photo.alpha
         mask, depth, alpha = (None if part is None else torch.as_tensor(part) for part in parts)
-        return Target(photo.camera, torch.as_tensor(photo.pixels), mask, depth, alpha=alpha, absent=photo.absent)
+        pixels = torch.as_tensor(photo.pixels)
+        return Target(photo.camera, pixels, mask, depth, alpha=alpha, absent=photo.absent, loose=photo.loose)
 
     def _mapped(self, change: Callable[[Tensor], Tensor]) -> Target:
         mask, depth, alpha = (None if part is None else change(part) for part in (self.mask, self.depth, self.alpha))
@@ -91,7 +94,12 @@ class Target:
     def error(self, rgb: Float[Tensor, "3 height width"], alpha: Tensor) -> Float[Tensor, "height width"]:
         """Return each pixel's greatest absolute error in any channel, alpha among them if the photo has it."""
         error = (rgb - self.rgb()).abs_().amax(0)
-        return error if self.alpha is None else torch.maximum(error, (alpha - self.alpha / 255).abs_())
+        return error if self.alpha is None else torch.maximum(error, self._alpha_error(alpha))
+
+    def _alpha_error(self, alpha: Float[Tensor, "height width"]) -> Float[Tensor, "height width"]:
+        assert self.alpha is not None
+        excess = alpha - self.alpha / 255
+        return excess.clamp(min=0) if self.loose else excess.abs()
 
     def loss(
         self,
@@ -102,14 +110,17 @@ class Target:
     ) -> Float[Tensor, ""]:
         """Return the photometric loss. Without `by_area`, every pixel outside the mask counts alike.
 
-        If the photo has alpha, ALPHA_WEIGHT times the mean absolute error of the render's `alpha` is added. On black,
-        colour alone cannot tell a dark subject from a hole in it, nor empty space from dark fog.
+        On black, colour alone cannot tell a dark subject from a hole in it, nor empty space from dark fog. So if the
+        render's `alpha` is given, its mean absolute error is added: from the photo's alpha times ALPHA_WEIGHT or, where
+        there is none, from opaque times OPAQUE_WEIGHT.
         """
         weights = self.weights() if by_area else self.weights() > 0
         loss = photometric_loss(rgb, self.pixels, weights, self.camera.lens.panoramic, ssim_weight)
-        if self.alpha is None or alpha is None:
+        if alpha is None:
             return loss
-        return loss + ALPHA_WEIGHT * ((alpha - self.alpha / 255).abs() * weights).mean()
+        if self.alpha is None:
+            return loss + OPAQUE_WEIGHT * ((1 - alpha) * weights).mean()
+        return loss + ALPHA_WEIGHT * (self._alpha_error(alpha) * weights).mean()
 
 
 def schedule_targets(

@@ -1,14 +1,17 @@
 """A clip's frames as fitting wants them: a few at a time, with their motion."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
 
 from packuv_ns.core.motion.masks import Motion, MotionDetector
+from splatcore.cameras.backdrop import keyed
 from splatcore.cameras.photo import Photo, Points
 from splatcore.cameras.sameness import require_same
 from splatcore.io.sound import Sound
+from splatcore.kernels.backend import Colour
 from splatcore.process.threads import in_background, in_parallel
 
 
@@ -26,6 +29,10 @@ class Frame:
         return [index for index, photo in enumerate(self.photos) if not photo.absent]
 
 
+def _keyed_photo(camera: Callable[[int], Photo], backdrop: Colour, index: int) -> Photo:
+    return keyed(camera(index), backdrop)
+
+
 @dataclass(frozen=True)
 class Clip:
     cameras: Sequence[Callable[[int], Photo]]
@@ -39,6 +46,13 @@ class Clip:
     """Whether the run was started by earlier readers, so that the digests that it stored say nothing."""
     sound: Sound | None = None
     """From the first of `frames` on."""
+    backdrop: Colour | None = None
+    """The colour that has been keyed out of the photos."""
+
+    def keyed(self, backdrop: Colour) -> Clip:
+        """Return the clip with this backdrop keyed out."""
+        cameras = [partial(_keyed_photo, camera, backdrop) for camera in self.cameras]
+        return replace(self, cameras=cameras, backdrop=backdrop)
 
     def after(self, index: int) -> range:
         """Return the frames that follow this one."""

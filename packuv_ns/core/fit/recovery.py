@@ -33,16 +33,20 @@ def contrast(photos: Sequence[Photo]) -> float:
     return float(-10 * np.log10(max(np.mean(variances or [0]), 0.1) / 255**2))
 
 
-def lit_photos(clip: Clip, first: Sequence[Photo]) -> Sequence[Photo]:
-    """Return the photos that size a scene: the first frame's or, if a clip fades in, those of a frame that is lit."""
-    if contrast(first) < DARK:
-        return first
+def lit_frame(clip: Clip, first: Sequence[Photo]) -> int:
+    """Return the frame that sizes a scene: the one with the photos `first` or, if a clip fades in, one that is lit."""
     best, least = clip.frames.start, contrast(first[:1])
+    if contrast(first) < DARK:
+        return best
     with suppress(InputError):  # The fit meets a bad frame in its own time.
         for index in (clip.frames[2**power] for power in range(min(len(clip.frames) - 1, LOOK_AHEAD).bit_length())):
             if (found := contrast([clip.cameras[0](index)])) < least - BRIGHTENED:
                 best, least = index, found
-    return first if best == clip.frames.start else clip.photos(best)
+    return best
+
+
+def lit_photos(clip: Clip, first: Sequence[Photo]) -> Sequence[Photo]:
+    return first if (index := lit_frame(clip, first)) == clip.frames.start else clip.photos(index)
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,8 @@ class SequenceFit:
         it.
         """
         started, first = time.perf_counter(), clip.frames.start
-        self.clip, self.plan = clip, plan
+        self.clip = clip
+        self.plan = plan
         self.on_frame: Callable[[FrameReport], object] = lambda report: None
         """Called when a frame has been stored, and the scene still shows it."""
         self.tracker: Tracker | None = None
@@ -53,6 +55,7 @@ class SequenceFit:
             )
         else:
             self._restore(resume[0], runtime)
+        self.plan = replace(plan, first_frame_steps=self.scene.steps)
         self._recorder = Recorder(path, header_of(self.scene, self._photos, clip), codec, clip.sound)
         if resume and self.tracker:
             last = self.tracker.last
@@ -60,15 +63,13 @@ class SequenceFit:
         self._recorder.publish()
         self._recorder.clock, self.reports = started, self._recorder.reports
         later = len(clip.frames) - max(len(self.reports), 1)
-        self.total_steps = (
-            plan.first_frame_steps - self._step + later * (plan.steps_for(keyframe=True) + plan.first_frame_steps)
-        )
+        self.total_steps = self.scene.steps - self._step + later * (plan.steps_for(keyframe=True) + self.scene.steps)
 
     def describe(self) -> str:
         plan, later, pyramid = self.plan, len(self.clip.frames) - 1, self.scene.dynamic.packing.grid.pyramid
         return (
-            f"{len(self.clip.cameras)} cameras; {plan.first_frame_steps} steps for the first frame, then {later} "
-            f"frames of {plan.frame_steps}; about {self.scene.budget:,} Gaussians in a "
+            f"{len(self.clip.cameras)} cameras; {self.scene.steps} steps for the first frame, then {later} "
+            f"frames of {plan.frame_steps}; up to about {self.scene.budget:,} Gaussians in a "
             f"{pyramid.columns}×{pyramid.rows}×{pyramid.depth} UV grid"
         )
 
@@ -104,7 +105,7 @@ class SequenceFit:
 
     @property
     def done(self) -> float:
-        first, later = self.plan.first_frame_steps, self.plan.frame_steps
+        first, later = self.scene.steps, self.plan.frame_steps
         return (self._step + later * max(len(self.reports) - 1, 0)) / (first + later * (len(self.clip.frames) - 1))
 
     def checkpoint(self) -> dict[str, Tensor]:

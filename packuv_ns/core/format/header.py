@@ -18,6 +18,7 @@ MAX_PICTURE_BYTES = 240_000_000  # FFmpeg takes no larger picture.
 PLANE_COUNTS = (17, 26, 41, 62)  # for each SH degree
 
 Positive = Annotated[float, Meta(gt=0)]
+Level = Annotated[float, Meta(ge=0, le=1)]
 Vector = Annotated[list[float], Meta(min_length=3, max_length=3)]
 Axes = Annotated[list[Vector], Meta(min_length=3, max_length=3)]
 Edges = Annotated[list[Annotated[int, Meta(ge=0, le=65535)]], Meta(min_length=1, max_length=MAX_SIDE)]
@@ -80,6 +81,8 @@ class Header(Struct, omit_defaults=True):
     """The point that an upright export is centred on, where that is not the median of the first frame."""
     capture_origin: Vector | None = None
     """Where the world's origin lies in the capture's own coordinates, if those are too large for single precision."""
+    backdrop: tuple[Level, Level, Level] | None = None
+    """The colour of a stage that was keyed out, and that belongs behind the Gaussians."""
 
     def __post_init__(self) -> None:
         if self.version > PLAIN and (self.capacity is None or self.capacity > self.slots):

@@ -82,8 +82,13 @@ class Quantizer:
         return radius * upload([math.tau / POSITION_CODES, math.pi / POSITION_CODES, self._radial_step], means)
 
     @cached_property
-    def _uniforms(self) -> list[float]:
-        return [*self.origin, *np.ravel(self.axes), self.core, self._radial_step, *self.low, *self.step]
+    def _placement(self) -> list[float]:
+        return [*self.origin, *np.ravel(self.axes), self.core, self._radial_step]
+
+    def _uniforms(self, rows: Tensor) -> list[float]:
+        """Rows may lack the higher harmonics."""
+        others = rows.shape[1] - MEANS.stop
+        return [*self._placement, *self.low[:others], *self.step[:others]]
 
     def encode(self, masters: Float[Tensor, "n columns"]) -> Float[Tensor, "n columns"]:
         """Return the values' codes: whole numbers, held as floats."""
@@ -95,11 +100,11 @@ class Quantizer:
         """Return the master values clamped to the ranges, where gradients can still move their codes, and those
         codes.
         """
-        confined, codes = map_rows(_encode, masters, uniforms=self._uniforms)
+        confined, codes = map_rows(_encode, masters, uniforms=self._uniforms(masters))
         return confined, codes
 
     def decode(self, codes: Float[Tensor, "n columns"]) -> Gaussians:
-        return Gaussians(map_rows(_decode, codes, uniforms=self._uniforms)[0])
+        return Gaussians(map_rows(_decode, codes, uniforms=self._uniforms(codes))[0])
 
 
 def _named(uniforms: Columns) -> tuple[Columns, list[Columns], Tensor, Tensor, Columns, Columns]:

@@ -1,6 +1,6 @@
 """Fitting anchors and their decoder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -96,7 +96,7 @@ class AnchorLearner:
                 part.new_zeros(len(rows), *part.shape[1:]).index_copy_(0, self._open, part)
                 for part in (result.gradient, result.stats.coverage, result.stats.screen_gradient, result.stats.colour)
             )
-            result = StepResult(result.loss, gradient, SplatStats(*stats))
+            result = replace(result, gradient=gradient, stats=SplatStats(*stats))
         rows.backward(result.gradient)
         self._optimizer.step({name: self._rates.at(name, progress, scales) for name in HEADS})
         rates = torch.empty(sum(WIDTHS))

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from padgs_ns.core.fit.cube_sorting import project_cube_sorted
-from padgs_ns.core.fit.plain_learner import SH_DEGREE, PlainLearner, table_of
+from padgs_ns.core.fit.plain_learner import table_of
 from padgs_ns.core.model.scaffold import Scaffold
 from padgs_ns.core.plan import PanoramaRateScales
 from splatcore.cameras.camera import Camera
@@ -29,6 +29,7 @@ from splatcore.train.step import Step, differentiate
 from splatcore.train.table import RowTable
 from splatcore.train.targets import Target
 
+SH_DEGREE = 3
 AVERAGED_CAMERAS = 200  # cameras
 MIN_COVERAGE = 0.05  # pixels, summed over them
 MIN_SAMPLES = 2**15  # pixels a step; above that, one for each Gaussian
@@ -93,7 +94,6 @@ def refine(
 
     If the photos were `matted`, the decoder's alpha is fitted too.
     """
-    learner = PlainLearner(table, scaffold.decoder.distance, {}, RATES)
     for step in steps:
         camera = _with_fewer_pixels(
             viewpoint(cameras, np.random.default_rng([seed, step])), max(len(table), MIN_SAMPLES)
@@ -104,10 +104,11 @@ def refine(
         target = Target(
             camera, rounded(shown.rgb.permute(1, 2, 0)), None, alpha=rounded(shown.alpha) if matted else None
         )
-        result = differentiate(learner.gaussians(camera), sorted_alike, target, _photometric)
-        learner.learn(result, step / steps.stop, PanoramaRateScales())
+        result = differentiate(Gaussians(table.values), sorted_alike, target, _photometric)
+        rates = RATES.at(step / steps.stop, scaffold.decoder.distance, table.values.shape[1], PanoramaRateScales())
+        table.adam_step(result.gradient, rates, result.stats.seen)
         yield result.loss
 
 
 def _photometric(step: Step) -> Tensor:
-    return step.target.loss(step.picture.rgb, alpha=step.picture.alpha)
+    return step.target.loss(step.picture.rgb, alpha=None if step.target.alpha is None else step.picture.alpha)

@@ -7,7 +7,9 @@ Each step therefore sorts as the faces of a randomly turned cube do, by the larg
 from collections.abc import Sequence
 
 import numpy as np
+from jaxtyping import Float
 from scipy.spatial.transform import Rotation
+from torch import Tensor
 
 from splatcore.cameras.camera import Camera
 from splatcore.kernels.backend import upload
@@ -16,9 +18,14 @@ from splatcore.render.gaussians import Gaussians
 from splatcore.render.projection import Splats, project
 
 
+def cube_depths(points: Float[Tensor, "n 3"], camera: Camera, seed: Sequence[int]) -> Float[Tensor, "n"]:
+    """Return each point's depth in its face of the cube. The seed turns the cube, from the camera's own axes."""
+    turn = upload(Rotation.random(rng=np.random.default_rng(seed)).as_matrix() @ camera.rotation, points)
+    return (turn @ (points - upload(camera.centre, points)).T).abs().amax(0)
+
+
 def project_cube_sorted(gaussians: Gaussians, camera: Camera, near: float, seed: Sequence[int]) -> Splats:
-    """Project as usual, and replace each splat's depth. The seed turns the cube, from the camera's own axes."""
-    splats, means = project(gaussians, camera, near), gaussians.means.detach()
-    turn = upload(Rotation.random(rng=np.random.default_rng(seed)).as_matrix() @ camera.rotation, means)
-    splats.footprints.detach()[:, DEPTH] = (turn @ (means - upload(camera.centre, means)).T).abs().amax(0)
+    """Project as usual, and replace each splat's depth."""
+    splats = project(gaussians, camera, near)
+    splats.footprints.detach()[:, DEPTH] = cube_depths(gaussians.means.detach(), camera, seed)
     return splats

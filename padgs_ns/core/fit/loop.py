@@ -1,7 +1,7 @@
 """The PaD-GS training loop: fit, then bake."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import torch
@@ -14,11 +14,13 @@ from padgs_ns.core.fit.start import GAUSSIANS_PER_ANCHOR, Start
 from padgs_ns.core.fit.views import Views
 from padgs_ns.core.model.scene import PanoramaScene
 from padgs_ns.core.plan import PanoramaPlan
+from splatcore.cameras.lens import Lens
 from splatcore.cameras.photo import Photo, Points
 from splatcore.cameras.sameness import digest, require_same
 from splatcore.io.storage import require_finite
 from splatcore.render.gaussians import Gaussians
 from splatcore.render.subsampling import Subsampling
+from splatcore.train import course
 from splatcore.train.step import Loss
 from splatcore.train.table import RowTable
 
@@ -54,17 +56,20 @@ class PanoramaFit:
         else:
             if not reread:
                 require_same(self.views.photos, state["photos"])
-            self.position, self._digest, self._start = state["step"], state["photos"], state["start"]
-            self.learner = start.restored(state["learner"], self._start)
+            self.position, self._digest = state["step"], state["photos"]
+            self.learner, self._start = start.restored(state["learner"], state["start"])
             self.views.exposure.table = RowTable(state["exposure"]).to(device)
             self._baking = state["baking"] and RowTable(state["baking"]).to(device)
+        self.plan = self.views.plan = plan = replace(plan, steps=self._start["steps"])
+        if "surface" in self._start:
+            self.views.seeds = self._start["surface"].to(device)
         if plan.refine_poses:
             self.views.poses = Poses(self.views.cameras, self._start["distance"])
             if state is not None:
                 self.views.poses.table = RowTable(state["poses"])
         self.scene = PanoramaScene(self._start["near"], plan.blur, clear=self.views.clear)
         self._show()
-        self.budget = start.budget
+        self.budget: int = self._start["budget"]
         self.total_steps = plan.steps + plan.bake_steps - self.position
 
     def _show(self) -> None:
@@ -76,7 +81,7 @@ class PanoramaFit:
         plan, clear = self.plan, self.views.clear
         tripod = "" if clear is None else f", with {1 - clear.mean():.0%} of each panorama masked as the tripod"
         if not plan.dagd:
-            work = f"{plan.steps} steps; up to {GAUSSIANS_PER_ANCHOR * self.budget:,} plain Gaussians"
+            work = f"{plan.steps} steps; up to {self.budget:,} Gaussians"
         else:
             most = plan.max_anchors if plan.paper else self.budget
             work = f"{plan.steps} steps, and {plan.bake_steps} to bake; up to {most:,} anchors"
@@ -91,24 +96,30 @@ class PanoramaFit:
                 if self.position in self.learner.rounds:
                     require_finite(self._total_loss)
                     self.learner.grow(self.position)
-                    self._show()
+                self._show()
                 yield loss
 
     def _fit(self) -> Iterator[Tensor]:
         for index, given in self.views.targets(min(self.position, self.plan.steps)):
             target, progress = self.views.posed(index, given), self.position / self.plan.steps
             if not self.plan.paper:
-                pixels, phase = FITTED_PIXELS * self.budget, index + self.position // len(self.views.photos)
-                target = target.subsampled(Subsampling.with_pixels(pixels, target.camera.lens, phase, progress))
+                target = target.subsampled(self._subsampling(target.camera.lens, index, progress))
             gaussians = self.learner.gaussians(target.camera)
             result = self.views.compare(index, target, gaussians, self.scene.near, self.position, self._extra_loss)
             if self.plan.restraints and target.camera.lens.panoramic:
                 seen, weights = result.stats.seen, self.plan.weights
-                add_regularizer_gradients(result.gradient, gaussians, target.camera, seen, self.budget, weights)
+                anchors = self.budget if self.plan.dagd else self.budget // GAUSSIANS_PER_ANCHOR
+                add_regularizer_gradients(result.gradient, gaussians, target.camera, seen, anchors, weights)
             self.learner.learn(result, progress, self.plan.lr_scales)
             if not self.plan.paper:
                 self._average()
             yield result.loss
+
+    def _subsampling(self, lens: Lens, index: int, progress: float) -> Subsampling:
+        phase = index + self.position // len(self.views.photos)
+        if self.plan.dagd:
+            return Subsampling.with_pixels(FITTED_PIXELS * self.budget, lens, phase, progress)
+        return course.subsampling(self.budget, lens, phase, progress)
 
     def _average(self) -> None:
         """Keep a running mean of the parameters over the last steps, and end on it, which evens out the steps'

@@ -4,17 +4,17 @@ from typing import Any
 
 import torch
 
-from padgs_ns.core.fit.anchor_growth import MIN_COVERAGE
 from padgs_ns.core.model.scene import PanoramaScene
 from padgs_ns.core.plan import PanoramaRateScales
 from splatcore.cameras.camera import Camera
 from splatcore.render.gaussians import Gaussians
+from splatcore.train.course import BETAS, Course, wanting
 from splatcore.train.densify import MIN_OPACITY, STATS, accumulate_stats, densified, reset_stats
-from splatcore.train.rates import FROM_SEEDS, Rates
+from splatcore.train.rates import FROM_SEEDS
 from splatcore.train.step import StepResult
 from splatcore.train.table import RowTable
 
-SH_DEGREE = 3
+MIN_COVERAGE = 0.005  # pixels a view
 
 
 def table_of(gaussians: Gaussians) -> RowTable:
@@ -22,9 +22,8 @@ def table_of(gaussians: Gaussians) -> RowTable:
 
 
 class PlainLearner:
-    def __init__(self, table: RowTable, distance: float, rounds: dict[int, int], rates: Rates = FROM_SEEDS) -> None:
-        """`rounds` says after how many steps to grow, and to what size."""
-        self.table, self.rounds, self._distance, self._rates = table, rounds, distance, rates
+    def __init__(self, table: RowTable, distance: float, course: Course) -> None:
+        self.table, self.rounds, self._distance, self._course = table, course.rounds, distance, course
 
     def __len__(self) -> int:
         return len(self.table)
@@ -39,14 +38,18 @@ class PlainLearner:
         return Gaussians(self.table.values)
 
     def learn(self, result: StepResult, progress: float, scales: PanoramaRateScales) -> None:
-        rates = self._rates.at(progress, self._distance, self.table.values.shape[1], scales)
-        self.table.adam_step(result.gradient, rates, result.stats.seen)
-        accumulate_stats(self.table, result.stats)
+        table, course = self.table, self._course
+        course.observe(step := round(progress * course.steps), table, result)
+        rates = FROM_SEEDS.at(progress, self._distance, table.values.shape[1], scales)
+        table.adam_step(result.gradient, rates, result.stats.seen, BETAS)
+        accumulate_stats(table, result.stats)
+        course.before(step + 1, table)
 
     def grow(self, step: int) -> None:
-        """Prune, then split the Gaussians with the highest densification scores."""
+        """Prune, then split the Gaussians that want it most."""
         table = self.table
-        used = table["coverage"] > MIN_COVERAGE / 10 * table["views"]
+        table["screen_gradient"].mul_(wanting(table))
+        used = table["coverage"] > MIN_COVERAGE * table["views"]
         table = table.select(used & (Gaussians(table.values).opacities > MIN_OPACITY))
         self.table = densified(table, self.rounds[step] - len(table), lambda rows, _: table_of(Gaussians(rows)))
         reset_stats(self.table)

@@ -10,7 +10,7 @@ import torch
 from padgs_ns.core.fit import anchor_learner, paper
 from padgs_ns.core.fit.anchor_growth import VoxelGrid
 from padgs_ns.core.fit.anchor_learner import AnchorLearner
-from padgs_ns.core.fit.plain_learner import SH_DEGREE, PlainLearner, table_of
+from padgs_ns.core.fit.plain_learner import PlainLearner, table_of
 from padgs_ns.core.fit.views import Views
 from padgs_ns.core.init.sky import with_sky
 from padgs_ns.core.model.decoder import HIDDEN, Decoder
@@ -18,21 +18,27 @@ from padgs_ns.core.model.scaffold import Scaffold
 from padgs_ns.core.plan import MIN_ANCHORS, PanoramaPlan
 from splatcore.cameras.photo import Points
 from splatcore.cameras.upright import upright_axes
-from splatcore.init.seeding import MIN_POINTS, Seeds, seed
+from splatcore.init.seeding import Seeds, seed
+from splatcore.init.survey import MIN_POINTS, Survey
+from splatcore.render.gaussians import row_width
+from splatcore.train.course import Course
 from splatcore.train.schedule import growth_rounds
+from splatcore.train.sizing import affordable, size
 from splatcore.train.table import RowTable
+from splatcore.train.view_colour import degree_for
 
-SEED_SHARE = 0.5  # of the budget
-STEREO_PIXELS = 50_000
+SEED_SHARE, PLAIN_SEED_SHARE = 0.5, 0.12  # of the budget
+CLOSING_SEEDS = 6_000  # Fewer would leave gaps in a room's walls.
+STEREO_PIXELS = 36_000
 PIXELS_PER_ANCHOR = 8
 ANCHORS_PER_STEP = 15  # A short fit cannot make use of more.
-GAUSSIANS_PER_ANCHOR = 6  # about as many as are open: the budget of a plain fit
+GAUSSIANS_PER_ANCHOR = 6  # about as many as are open
 VOXEL = 1.5  # pixels
-SKY_SHARE = 0.1  # of the budget
+SKY_SHARE = 0.2  # of the seeds
 
 Learner = AnchorLearner | PlainLearner
 Facts = dict[str, Any]
-"""What a fit keeps of its seeds: their number, the scene's distance and the near plane."""
+"""What a fit keeps of its start: its seeds, the scene's distance, the near plane, the budget and the steps."""
 
 
 @dataclass(frozen=True)
@@ -41,30 +47,40 @@ class Start:
     plan: PanoramaPlan
     device: torch.device
 
-    @property
-    def budget(self) -> int:
-        """The most anchors: as many as the photos' pixels and the steps can make use of."""
-        useful = min(max(self.views.sizes) / PIXELS_PER_ANCHOR, ANCHORS_PER_STEP * self.plan.steps)
-        return min(self.plan.max_anchors, max(MIN_ANCHORS, int(useful)))
-
     def fresh(self, points: Points | None) -> tuple[Learner, Facts]:
-        seeds = self._seeds(points)
-        facts = {"seeds": len(seeds.positions), "distance": seeds.distance, "near": seeds.near}
-        start = self._scaffold(seeds) if self.plan.dagd else table_of(seeds.spheres(SH_DEGREE))
-        return self._learner(start, facts), facts
+        survey = Survey.of(self.views.photos, points, self.device)
+        budget, steps = (self._anchors(), self.plan.steps) if self.plan.dagd else self._plain_size(survey)
+        seeds = self._seeds(survey, points, budget)
+        facts: Facts = {"seeds": len(seeds.positions), "distance": seeds.distance, "near": seeds.near}
+        facts |= {"budget": budget, "steps": steps, "surface": seeds.positions}
+        return self._learner(self._scaffold(seeds) if self.plan.dagd else table_of(seeds.spheres()), facts), facts
 
-    def restored(self, saved: dict[str, Any], facts: Facts) -> Learner:
+    def restored(self, saved: dict[str, Any], facts: Facts) -> tuple[Learner, Facts]:
+        """A state without a budget has that of the anchors."""
+        budget = self._anchors() * (1 if self.plan.dagd else GAUSSIANS_PER_ANCHOR)
+        facts = {"budget": budget, "steps": self.plan.steps} | facts
         start = Scaffold.restored(saved["scaffold"], self.plan.tau) if self.plan.dagd else RowTable(saved)
         if isinstance(learner := self._learner(start, facts), AnchorLearner):
             learner.restore_optimizer(saved)
-        return learner
+        return learner, facts
 
-    def _seeds(self, points: Points | None) -> Seeds:
-        photos, plan = self.views.photos, self.plan
-        if plan.paper and points is not None and len(points.positions) >= MIN_POINTS:
-            return seed(photos, points, plan.max_anchors, None, self.device)
-        seeds = seed(photos, points, int(SEED_SHARE * self.budget), STEREO_PIXELS, self.device)
-        return with_sky(seeds, photos, points, int(SKY_SHARE * self.budget))
+    def _anchors(self) -> int:
+        """Return as many anchors as the photos' pixels and the steps can make use of."""
+        useful = min(max(self.views.sizes) / PIXELS_PER_ANCHOR, ANCHORS_PER_STEP * self.plan.steps)
+        return min(self.plan.max_anchors, max(MIN_ANCHORS, int(useful)))
+
+    def _plain_size(self, survey: Survey) -> tuple[int, int]:
+        plan = self.plan
+        most = plan.max_gaussians or affordable(row_width(degree_for(len(survey.photos))), self.device)
+        most = min(most, GAUSSIANS_PER_ANCHOR * plan.max_anchors)
+        return size(survey, plan.demand, most, None if plan.own_steps else plan.steps)
+
+    def _seeds(self, survey: Survey, points: Points | None, budget: int) -> Seeds:
+        if self.plan.paper and len(survey.known) >= MIN_POINTS:
+            return seed(survey, self.plan.max_anchors if self.plan.dagd else budget, None)
+        count = int(SEED_SHARE * budget)
+        count = count if self.plan.dagd else min(count, max(int(PLAIN_SEED_SHARE * budget), CLOSING_SEEDS))
+        return with_sky(seed(survey, count, STEREO_PIXELS), survey.photos, points, int(SKY_SHARE * count))
 
     def _grid(self, distance: float) -> VoxelGrid:
         cameras = self.views.cameras
@@ -83,10 +99,11 @@ class Start:
             return anchor_learner.seed_scaffold(seeds, decoder(HIDDEN))
 
     def _learner(self, start: Scaffold | RowTable, facts: Facts) -> Learner:
-        plan, goal = self.plan, self.budget * (1 if self.plan.dagd else GAUSSIANS_PER_ANCHOR)
-        rounds = growth_rounds(plan.steps, len(self.views.photos), int(facts["seeds"]), goal)
+        plan, photos = self.plan, len(self.views.photos)
         if isinstance(start, RowTable):
-            return PlainLearner(start.to(self.device), facts["distance"], rounds)
+            course = Course(facts["steps"], photos, facts["seeds"], facts["budget"], degree_for(photos))
+            return PlainLearner(start.to(self.device), facts["distance"], course)
+        rounds = growth_rounds(plan.steps, photos, facts["seeds"], facts["budget"])
         if plan.paper:
             return paper.PaperLearner(start.to(self.device), self._grid(facts["distance"]), plan)
         return AnchorLearner(start.to(self.device), self._grid(facts["distance"]), rounds)

@@ -9,14 +9,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from padgs_ns.core.fit.cube_sorting import project_cube_sorted
+from padgs_ns.core.fit.cube_sorting import cube_depths, project_cube_sorted
 from padgs_ns.core.fit.poses import Poses
+from padgs_ns.core.fit.solidity import solidity_loss
 from padgs_ns.core.init.tripod import find_tripod, without_tripod
 from padgs_ns.core.plan import PanoramaPlan
 from splatcore.cameras.photo import Photo, present
 from splatcore.process.threads import in_background, in_parallel
 from splatcore.render.gaussians import Gaussians
 from splatcore.render.projection import project
+from splatcore.train import course
 from splatcore.train.exposure import Exposure
 from splatcore.train.schedule import GROWTH_SPAN, decayed, shuffled
 from splatcore.train.step import Loss, Step, StepResult, differentiate
@@ -46,42 +48,49 @@ class Views:
         self.clear = find_tripod(photos) if plan.find_tripod else None
         self.photos = [without_tripod(photo, self.clear) for photo in photos]
         self.cameras = [replace(photo.camera, blur=plan.blur) for photo in photos]
-        self.exposure, self._source, self._plan, self._device = Exposure(len(photos), device), source, plan, device
+        self.exposure, self._source, self.plan, self._device = Exposure(len(photos), device), source, plan, device
         self.poses: Poses | None = None
+        self.seeds: Tensor | None = None
+        """The points that no panorama may see past."""
 
     def targets(self, start: int) -> Iterator[tuple[int, Target]]:
         """Each step's photo and its number, from step `start` on."""
-        plan = self._plan
-        whole = schedule_targets(self.photos, plan.steps, plan.seed, self._device, start, () if plan.paper else STAGES)
+        plan = self.plan
+        stages = () if plan.paper else STAGES if plan.dagd else course.STAGES
+        whole = schedule_targets(self.photos, plan.steps, plan.seed, self._device, start, stages)
         banded = max(start, int(GROWTH_SPAN[1] * plan.steps)) if max(self.sizes) > WHOLE_PIXELS else plan.steps
         yield from islice(whole, banded - start)
         for index, band in in_background(self._band, range(banded, plan.steps), READERS):
             yield index, band.to(self._device)
 
     def _band(self, step: int) -> tuple[int, Target]:
-        index = shuffled(step, len(self.photos), self._plan.seed)
+        index = shuffled(step, len(self.photos), self.plan.seed)
         photo = without_tripod(self._source[index](), self.clear)
         height, width, _ = photo.pixels.shape
         rows = min(height, max(1, WHOLE_PIXELS // width))
         # Bands that overhang are pushed back in, or the first and last rows would all but never come.
         top = min(
-            max(np.random.default_rng([self._plan.seed, step]).integers(-rows // 2, height - rows // 2), 0),
+            max(np.random.default_rng([self.plan.seed, step]).integers(-rows // 2, height - rows // 2), 0),
             height - rows,
         )
         return index, Target.of(photo).cut(slice(int(top), int(top) + rows), slice(0, width))
 
     def posed(self, index: int, target: Target) -> Target:
         camera = target.camera if self.poses is None else self.poses.refined(index, target.camera)
-        return replace(target, camera=replace(camera, blur=self._plan.blur))
+        return replace(target, camera=replace(camera, blur=self.plan.blur))
 
     def compare(
         self, index: int, target: Target, gaussians: Gaussians, near: float, step: int, extra: Loss | None = None
     ) -> StepResult:
         """Differentiate the loss against a posed target, and update that photo's exposure and pose from it."""
-        plan, camera, exposure = self._plan, target.camera, self.exposure.of(index)
+        plan, camera, exposure = self.plan, target.camera, self.exposure.of(index)
 
         def loss(drawn: Step) -> Tensor:
-            error = target.loss(drawn.picture.rgb, plan.weights.ssim_weight, plan.weight_map, drawn.picture.alpha)
+            alpha = None if plan.paper and target.alpha is None else drawn.picture.alpha
+            error = target.loss(drawn.picture.rgb, plan.weights.ssim_weight, plan.weight_map, alpha)
+            if cubes and self.seeds is not None:
+                depths = cube_depths(self.seeds, camera, [plan.seed, step])
+                error = error + plan.weights.solidity_weight * solidity_loss(drawn, self.seeds, depths)
             return error if extra is None else error + extra(drawn)
 
         cubes = plan.restraints and camera.lens.panoramic

@@ -77,7 +77,7 @@ def small(room):
 
 @pytest.fixture(scope="module")
 def reference(small):
-    return fitted(small[0], small[2], PanoramaPlan(200, tau=0.9))
+    return fitted(small[0], small[2], PanoramaPlan(200, tau=0.9, dagd=True))
 
 
 def test_decoding_follows_the_papers_formulas():
@@ -170,7 +170,7 @@ def test_what_a_mask_hides_does_not_change_the_fit(small):
 
     def values(hidden):
         photos = [replace(p, mask=mask, pixels=np.where(mask[..., None], p.pixels, np.uint8(hidden))) for p in small[0]]
-        return fitted(photos[:5], small[2], PanoramaPlan(30)).scene.scaffold.anchors.values
+        return fitted(photos[:5], small[2], PanoramaPlan(30)).scene.baked.rows
 
     assert torch.equal(values(0), values(255))
 
@@ -247,6 +247,13 @@ def test_the_sky_lies_far_away(tmp_path):
     assert picture.depth[~sky].median() < 3
 
 
+def test_surfaces_are_solid_where_the_points_lie(small):
+    train, test, points = small
+    scene, camera = fitted(train, points, PanoramaPlan(150)).scene, test[0].camera
+    truth = TracedImage.blank(camera).with_shapes(room_shapes(), 3).distances[::2, ::2]
+    assert np.median(np.abs(scene.render(camera).depth.numpy() / truth - 1)) < 0.05
+
+
 def test_a_poses_slope_is_the_losss():
     gaussians, camera = Gaussians(random_rows(60, 0)), at_origin(PANORAMA)
     poses, weights = (
@@ -285,11 +292,11 @@ def test_large_panoramas_are_drawn_in_bands_within_the_cap(room, monkeypatch):
     monkeypatch.setattr(views, "WHOLE_PIXELS", 128 * 64)
     capture = read_capture(room)
     train, test = split(capture)
-    fit = fitted(train, capture.points, PanoramaPlan(200, max_anchors=1200))
+    fit = fitted(train, capture.points, PanoramaPlan(200, max_gaussians=5_000))
     lenses = [target.camera.lens for _, target in fit.views.targets(0)]
     assert len(lenses) == 200 and max(lens.width * lens.height for lens in lenses) == 128 * 64
     assert {lens.width for lens in lenses[150:]} == {256} and {64, -32} <= {lens.cy for lens in lenses[150:]}
-    assert 1000 < len(fit.learner) <= 1200 and score(fit, test) > 21
+    assert 4_000 < len(fit.learner) <= 5_000 and score(fit, test) > 21
 
 
 def test_scores_respect_the_mask_and_the_sphere():

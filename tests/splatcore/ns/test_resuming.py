@@ -14,6 +14,7 @@ import warnings
 import pytest
 import torch
 
+import padgs_ns
 from dataparsers.samples import write_rig
 from packuv_ns.core.scene_file import SceneFile
 from splatcore.io.storage import owning
@@ -24,7 +25,7 @@ from tests.support.commands import call, evaluate, train
 FRAMES = 36
 OPTIONS = {
     "packuv": ["--first-frame-steps", 40, "--frame-steps", 5],
-    "padgs": ["--max-num-iterations", 120, "padgs-data", "--downscale-factor", 4],
+    "padgs": ["--max-num-iterations", 120, "--dagd", True, "padgs-data", "--downscale-factor", 4],
 }
 both_methods = pytest.mark.parametrize("method", OPTIONS)
 
@@ -87,6 +88,19 @@ def test_ctrl_c_and_sigterm_stop_cleanly_and_the_printed_command_resumes(
     call("ns-train", method, "--load-dir", run / "nerfstudio_models")
     assert_same(run, unbroken[method])
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+def test_plain_panoramas_resume_exactly_while_they_grow_and_gain_harmonics(room, tmp_path):
+    options = {"max_num_iterations": 120, "downscale_factor": 4, "check_pictures": False}
+
+    def stop(progress):
+        if progress.step in (30, 48, 66, 110):
+            raise KeyboardInterrupt
+
+    for _ in range(4):
+        with pytest.raises(KeyboardInterrupt):
+            padgs_ns.fit(room, tmp_path / "stopped", resume=True, progress=stop, **options)
+    assert_same(*(padgs_ns.fit(room, tmp_path / name, resume=True, **options) for name in ("stopped", "unbroken")))
 
 
 KILLED = """

@@ -1,26 +1,29 @@
 """How many Gaussians a scene gets, and the pruning that keeps it to that number over a clip of any length."""
 
-from collections.abc import Sequence
-
 import torch
 
-from packuv_ns.core.fit.scene.scene import VideoScene
+from packuv_ns.core.fit.scene.scene import HEADROOM, VideoScene
 from packuv_ns.core.fit.scene.uv_gaussians import MIN_IMPORTANCE
 from packuv_ns.core.plan import VideoPlan
-from splatcore.cameras.photo import Photo
+from splatcore.init.survey import Survey
+from splatcore.render.gaussians import row_width
+from splatcore.train.options import FEWEST, Demand
+from splatcore.train.sizing import affordable, size
 
-GAUSSIANS_PER_STEP = 45  # A short fit cannot make use of more.
-SHORT_FIT = 1_500  # steps. Beyond it, the scene grows only as their square root, or each Gaussian would get no more.
+PAPER_BUDGET = 300_000
 KEYFRAME_SIZE = 1.1  # times the budget: what a keyframe prunes down to
 MOST_PRUNED = 0.35  # of the added Gaussians that have come to rest, at one keyframe
 CROWDED_IMPORTANCE = 0.5  # pixels a camera
 
 
-def budget(photos: Sequence[Photo], plan: VideoPlan) -> int:
-    """Return as many Gaussians as the first frame's steps can fit, but at most one for each pixel of a photo."""
-    pixels = max(photo.camera.lens.width * photo.camera.lens.height for photo in photos)
-    useful = GAUSSIANS_PER_STEP * min(plan.first_frame_steps, (SHORT_FIT * plan.first_frame_steps) ** 0.5)
-    return max(2_000, int(min(pixels, useful)))
+def budget_and_steps(survey: Survey, plan: VideoPlan) -> tuple[int, int]:
+    """Return the scene's budget of Gaussians, and its first frame's steps."""
+    most = int((plan.max_gaussians or affordable(row_width(plan.sh_degree), survey.device)) / HEADROOM)
+    if plan.density is None:
+        pixels = max(photo.pixels.size // 3 for photo in survey.photos)
+        return min(max(pixels, FEWEST), PAPER_BUDGET, most), plan.first_frame_steps
+    demand = Demand(plan.first_frame_steps, plan.density, plan.detail_pixels)
+    return size(survey, demand, most, None if plan.own_steps else plan.first_frame_steps)
 
 
 def least_importance(scene: VideoScene) -> float:

@@ -14,6 +14,8 @@ from splatcore.io.storage import require_finite
 from splatcore.train.exposure import Exposure
 from splatcore.train.table import RowTable
 
+NUMBERS = ("distance", "near", "budget", "removed_by_max_k", "seeds", "steps")
+
 
 def scene_state(scene: VideoScene) -> dict[str, Any]:
     """Return the state of a scene in which nothing is frozen. It shares the scene's tensors."""
@@ -24,7 +26,7 @@ def scene_state(scene: VideoScene) -> dict[str, Any]:
         "steps": scene.dynamic.steps,
         "exposure": dict(scene.exposure.table.columns),
         "maps": {"best_errors": dict(scene.best_errors), "residual_masks": dict(scene.residual_masks)},
-        "numbers": {name: getattr(scene, name) for name in ("distance", "near", "budget", "removed_by_max_k", "seeds")},
+        "numbers": {name: getattr(scene, name) for name in NUMBERS},
     }
 
 

@@ -26,7 +26,7 @@ def header_of(scene: VideoScene, photos: Sequence[Photo], clip: Clip) -> Header:
     header.viewpoint = Viewpoint(centre, forward, float(np.float32(fov)))
     header.upright_axes = level_axes([photo.camera for photo in photos]).astype(np.float32).tolist()
     header.capture_origin = list(map(float, clip.origin)) if any(clip.origin) else None
-    header.frame_step = clip.frames.step
+    header.frame_step, header.backdrop = clip.frames.step, clip.backdrop
     return header
 
 

@@ -16,11 +16,12 @@ from splatcore.kernels.devices import best_backend
 from splatcore.render.gaussians import MEANS, Gaussians
 from splatcore.render.projection import Splats, project
 from splatcore.render.subsampling import Subsampling
+from splatcore.train import course
 from splatcore.train.exposure import Exposure, expose
 from splatcore.train.table import RowTable
 
 HEADROOM = 1.25  # times the budget
-# The fewest pixels for each Gaussian: in a step of the first frame, and in the work on later frames.
+# The fewest pixels for each Gaussian: in the paper's steps, and in the work on later frames.
 FITTED_PIXELS, COARSE_PIXELS = 3, 0.75
 VOTING_PIXELS = 5  # for each Gaussian, in all cameras together
 
@@ -41,6 +42,8 @@ class VideoScene:
     """How many Gaussians Max-K has pruned from the frame that is being fitted."""
     seeds: int = 0
     """How many Gaussians the first frame started with."""
+    steps: int = 0
+    """How many steps a frame gets that is grown from seeds. By default it is the plan's number."""
     best_errors: dict[int, Tensor] = field(default_factory=dict)
     """For each camera, the least error that each pixel has had at a keyframe."""
     residual_masks: dict[int, Tensor] = field(default_factory=dict)
@@ -53,6 +56,7 @@ class VideoScene:
     def __post_init__(self) -> None:
         if self.plan.labels == "union" and (self.runtime.rasterizer or best_backend(self.device.type)) == "gsplat":
             raise InputError("--labels union needs the triton or the numba rasterizer.")  # gsplat skips faint splats.
+        self.steps = self.steps or self.plan.first_frame_steps
         self.frozen, self.total_loss = self.dynamic.table.emptied(), torch.zeros((), device=self.device)
 
     def __len__(self) -> int:
@@ -81,7 +85,9 @@ class VideoScene:
 
     def fit_subsampling(self, camera: Camera, phase: int = 0, progress: float = 0) -> Subsampling:
         """Return the pixels that a step draws."""
-        return Subsampling.with_pixels(FITTED_PIXELS * self.budget, camera.lens, phase, progress)
+        if self.plan.density is None:
+            return Subsampling.with_pixels(FITTED_PIXELS * self.budget, camera.lens, phase, progress)
+        return course.subsampling(self.budget, camera.lens, phase, progress)
 
     def refit_subsampling(self, camera: Camera, phase: int, progress: float) -> Subsampling:
         """Return the pixels that a later frame's step draws."""

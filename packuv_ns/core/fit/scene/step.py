@@ -11,6 +11,7 @@ from packuv_ns.core.fit.scene.depth_loss import depth_loss
 from packuv_ns.core.fit.scene.regularizers import regularizers
 from packuv_ns.core.fit.scene.scene import VideoScene
 from packuv_ns.core.fit.scene.static_cache import StaticCache
+from splatcore.render.gaussians import VIEW_COLOUR
 from splatcore.train.step import Step, StepResult, differentiate
 from splatcore.train.targets import Target
 
@@ -19,6 +20,9 @@ def measure_step(scene: VideoScene, index: int, view: Target | StaticCache, expo
     """Return the dynamic Gaussians' gradient for camera `index`'s photo, or for the changed part of it."""
     target, share = (view.target, view.share) if isinstance(view, StaticCache) else (view, 1)
     weights, exposure = scene.plan.weights, scene.exposure.of(index).requires_grad_(exposure_rate > 0)
+    gaussians = scene.dynamic.gaussians()
+    # A leaf of its own, so that the regularizers' gradient need not be as wide as all the harmonics.
+    shapes = gaussians.rows[:, : VIEW_COLOUR.start].detach().requires_grad_()
 
     def loss(step: Step) -> Tensor:
         error = target.loss(step.picture.rgb, weights.ssim_weight, alpha=step.picture.alpha)
@@ -26,11 +30,12 @@ def measure_step(scene: VideoScene, index: int, view: Target | StaticCache, expo
             error = error + weights.depth_weight * depth_loss(step.picture, target.depth, target.weights())
         if scene.runtime.loss is not None:
             error = error + scene.runtime.loss(step)
-        rows, tiles = step.gaussians.rows, step.splats.tiles
-        return share * error + regularizers(rows, scene.distance, tiles, view.camera.lens, weights)
+        return share * error + regularizers(shapes, scene.distance, step.splats.tiles, view.camera.lens, weights)
 
     project = partial(scene.project, camera=view.camera)
-    result = differentiate(scene.dynamic.gaussians(), project, target, loss, exposure, view.draw)
+    result = differentiate(gaussians, project, target, loss, exposure, view.draw)
+    if shapes.grad is not None:
+        result.gradient[:, : VIEW_COLOUR.start] += shapes.grad
     if exposure.grad is not None:
         scene.exposure.learn(index, exposure.grad, exposure_rate)
     scene.total_loss += result.loss

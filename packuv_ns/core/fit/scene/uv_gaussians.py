@@ -33,6 +33,8 @@ class UVGaussians:
     def __init__(self, packing: Packing, table: RowTable, lpo: bool = True) -> None:
         self.packing, self.table, self.lpo = packing, table, lpo
         self.steps = 0  # that the stats columns cover
+        self.settling = True
+        """While it is False, steps neither see the codes nor keep them up to date, which is quicker."""
         self._attribute_steps: list[float] | None = None
 
     @staticmethod
@@ -51,7 +53,11 @@ class UVGaussians:
         hold.
         """
         table = self.table if table is None else table
-        return self.packing.quantizer.decode(table["codes"]) if self.lpo else Gaussians(table.values.detach())
+        return (
+            self.packing.quantizer.decode(table["codes"])
+            if self.lpo and self.settling
+            else Gaussians(table.values.detach())
+        )
 
     def add(self, masters: Float[Tensor, "n columns"]) -> None:
         self.table = self.table.extended(self._new_rows(masters))
@@ -91,7 +97,8 @@ class UVGaussians:
         for pace, rates in enumerate(paces):
             chosen = shown if len(paces) == 1 else shown & (self.table["pace"] == pace)
             self.table.adam_step(result.gradient, rates, chosen, betas)
-        self._quantize()
+        if self.settling:
+            self.quantize()
         accumulate_stats(self.table, stats)
         self.steps += 1
 
@@ -107,7 +114,7 @@ class UVGaussians:
             return rows
 
         self.table = densified(self.table, count, halves)
-        self._quantize()
+        self.quantize()
         self.reset_stats()
 
     def measure_importance(self, cameras: int) -> None:
@@ -121,14 +128,14 @@ class UVGaussians:
 
     def move(self, shift: Float[Tensor, "n 3"]) -> None:
         self.table.values[:, MEANS] += shift
-        self._quantize()
+        self.quantize()
 
     def turn(self, rotations: Float[Tensor, "n 3"]) -> None:
         """Turn each Gaussian about its own centre, by a small rotation vector."""
         quats = self.table.values[:, QUATS]
         w, xyz, half = quats[:, :1], quats[:, 1:], rotations / 2
         quats += torch.cat([-(half * xyz).sum(1, keepdim=True), w * half + half.cross(xyz, 1)], 1)
-        self._quantize()
+        self.quantize()
 
     def shifts(self) -> Float[Tensor, "n 3"]:
         """Return how far each Gaussian has moved in this frame. That of a new one means nothing."""
@@ -139,9 +146,10 @@ class UVGaussians:
         sh = Gaussians(self.table.values).sh
         sh *= gains[:, None]
         sh[:, 0] += (gains - 1) * 0.5 / SH_0
-        self._quantize()
+        self.quantize()
 
-    def _quantize(self) -> None:
+    def quantize(self) -> None:
+        """Bring the codes up to date with the master values."""
         columns = self.table.columns
         columns["values"], columns["codes"] = self.packing.quantizer.confine(self.table.values)
         if self._attribute_steps is not None:

@@ -1,5 +1,7 @@
 """Fits of matted footage, and of footage that has lost some pictures."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from PIL import Image
@@ -24,6 +26,13 @@ def test_the_scene_is_solid_on_the_matte_and_empty_beside_it(tmp_path):
     alpha, subject = scene.render(test.camera).alpha.numpy(), test.photo().alpha
     inside, near = (change(subject, np.ones((5, 5), np.uint8)) > 0 for change in (cv2.erode, cv2.dilate))
     assert inside.sum() > 50 and alpha[inside].mean() > 0.95 and alpha[~near].max() < 0.05
+
+
+def test_dark_things_are_not_holes(rig, tmp_path):
+    photos = [view.photo() for view in views(rig, downscale=2)]
+    cameras = [lambda _, photo=photo: replace(photo, pixels=cv2.subtract(photo.pixels, (110,) * 3)) for photo in photos]
+    _, scene = fit_clip(tmp_path / "a.mkv", cameras, range(1), VideoPlan(150, 1))
+    assert (scene.render(views(rig, "test", 2)[0].camera).alpha < 0.95).float().mean() < 0.01
 
 
 def test_a_fit_goes_on_without_lost_pictures(rig, tmp_path):

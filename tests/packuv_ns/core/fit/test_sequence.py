@@ -47,12 +47,12 @@ def covered(view, shapes):
     return TracedImage.blank(view.camera).with_shapes(shapes, 0).covered()
 
 
-@pytest.mark.parametrize("sh_degree", [0, 3])
-def test_the_file_holds_exactly_what_fitting_rendered(rig, tmp_path, monkeypatch, sh_degree):
-    """Every Gaussian handed to the rasterizer has values that the file can hold, and each frame ends as stored."""
+@pytest.mark.parametrize(("sh_degree", "density", "lpo_from"), [(0, None, 0), (3, 0.5, 68)])
+def test_the_file_holds_exactly_what_fitting_rendered(rig, tmp_path, monkeypatch, sh_degree, density, lpo_from):
+    """Once LPO is on, the rasterizer sees only values that the file can hold. Each frame ends as it is stored."""
     project, rendered, finals = scene_module.project, [], []
     monkeypatch.setattr(scene_module, "project", lambda *call: rendered.append(call[0]) or project(*call))
-    cameras, plan = [view.photo for view in views(rig, downscale=2)], VideoPlan(80, 36, sh_degree)
+    cameras, plan = [view.photo for view in views(rig, downscale=2)], VideoPlan(80, 36, sh_degree, density=density)
     _, scene = fit_clip(
         tmp_path / "a.mkv", cameras, range(2, 5), plan, lambda fit: finals.append(fit.scene.gaussians())
     )
@@ -60,7 +60,7 @@ def test_the_file_holds_exactly_what_fitting_rendered(rig, tmp_path, monkeypatch
     for decoded, final in zip(scene, finals, strict=True):
         assert len(final) > 500 and decoded.rows.numpy().tobytes() == final.rows.numpy().tobytes()
     low, step = torch.tensor(scene.packing.quantizer.low), torch.tensor(scene.packing.quantizer.step)
-    for gaussians in rendered:
+    for gaussians in rendered[lpo_from:]:
         codes = (gaussians.rows.detach()[:, 3:] - low) / step
         assert (codes - codes.round()).abs().max() < 1e-3
 
@@ -68,8 +68,8 @@ def test_the_file_holds_exactly_what_fitting_rendered(rig, tmp_path, monkeypatch
 def test_large_photos_are_fitted_subsampled_nearly_as_well_as_whole(tmp_path, monkeypatch):
     write_rig(tmp_path / "rig", frames=3, cameras=8, width=384, height=216)
     cameras, scores = [view.photo for view in views(tmp_path / "rig")], []
-    for pixels in ((scene_module.FITTED_PIXELS, scene_module.COARSE_PIXELS), (10**6, 10**6)):
-        monkeypatch.setattr(scene_module, "FITTED_PIXELS", pixels[0])
+    for pixels in ((20_000, scene_module.COARSE_PIXELS), (10**6, 10**6)):
+        monkeypatch.setattr(scene_module.course, "STEP_PIXELS", pixels[0])
         monkeypatch.setattr(scene_module, "COARSE_PIXELS", pixels[1])
         fit, scene = fit_clip(tmp_path / "a.mkv", cameras, range(3), VideoPlan(150, 36))
         view = views(tmp_path / "rig", "test")[0]
