@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
@@ -84,7 +85,8 @@ class PaDGSModel(SplatModel):
         from padgs_ns.core.model.scene import PanoramaScene
 
         self.scene = PanoramaScene.restored(state, self.config.tau or 0, self.device)
-        self.config.sh_degree = SH_DEGREE
+        plain = None if self.scene.scaffold else self.scene.baked
+        self.config.sh_degree = SH_DEGREE if plain is None else math.isqrt(plain.sh.shape[1]) - 1
 
     def get_image_metrics_and_images(
         self, outputs: dict[str, Tensor], batch: dict[str, Any]

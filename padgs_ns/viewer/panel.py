@@ -95,9 +95,8 @@ class PaDGSPanel(Panel):
     def _counts(self) -> str:
         scene = self.model.scene
         counts = [] if scene.scaffold is None else [f"{len(scene.scaffold.anchors):,} anchors of {OFFSETS} Gaussians"]
-        return "  \n".join(
-            [*counts, "Not baked yet" if scene.baked is None else f"{len(scene.baked):,} baked Gaussians"]
-        )
+        kind = "baked Gaussians" if counts else "Gaussians"
+        return "  \n".join([*counts, "Not baked yet" if scene.baked is None else f"{len(scene.baked):,} {kind}"])
 
     def _jump(self, event: GuiEvent[Any]) -> None:
         if event.client is not None:

@@ -22,6 +22,7 @@ COARSE_PIXELS = 2_500  # of the thumbnails that find the range of depths
 MIN_POINTS = 100  # fewer say little about the scene
 SAMPLED = 10_000  # of the capture's points
 PLACE = 0.5  # of the median distance from a point to its nearest camera: panoramas closer than that share a place
+OVERLAP = 0.4  # What panoramas show grows as this power of their places.
 
 
 @dataclass(frozen=True)
@@ -96,4 +97,4 @@ def _extent(cameras: Sequence[Camera], points: Float[Tensor, "n 3"]) -> float:
     reach = PLACE * np.median(KDTree(centres).query(points.numpy())[0])
     while len(centres):
         centres, places = centres[np.linalg.norm(centres - centres[0], axis=1) > reach], places + 1
-    return float(places**0.5)
+    return float(places**OVERLAP)

@@ -27,8 +27,9 @@ from splatcore.train.sizing import affordable, size
 from splatcore.train.table import RowTable
 from splatcore.train.view_colour import degree_for
 
-SEED_SHARE, PLAIN_SEED_SHARE = 0.5, 0.12  # of the budget
-CLOSING_SEEDS = 6_000  # Fewer would leave gaps in a room's walls.
+SEED_SHARE = 0.5  # of the budget, at most
+# Plain Gaussians start few and wide, which lets photos that are far apart agree on them. Fewer would leave gaps.
+FEWEST_SEEDS, SEEDS_PER_PHOTO = 6_000, 300
 STEREO_PIXELS = 36_000
 PIXELS_PER_ANCHOR = 8
 ANCHORS_PER_STEP = 15  # A short fit cannot make use of more.
@@ -38,7 +39,10 @@ SKY_SHARE = 0.2  # of the seeds
 
 Learner = AnchorLearner | PlainLearner
 Facts = dict[str, Any]
-"""What a fit keeps of its start: its seeds, the scene's distance, the near plane, the budget and the steps."""
+"""What a fit keeps of its start: its seeds, the scene's distance, the near plane, the budget and the steps.
+
+`reach` is the median distance from a seed to its nearest camera. In a large space, that is what positions move by.
+"""
 
 
 @dataclass(frozen=True)
@@ -53,12 +57,14 @@ class Start:
         seeds = self._seeds(survey, points, budget)
         facts: Facts = {"seeds": len(seeds.positions), "distance": seeds.distance, "near": seeds.near}
         facts |= {"budget": budget, "steps": steps, "surface": seeds.positions}
+        centres = torch.tensor(np.array([camera.centre for camera in self.views.cameras])).float()
+        facts["reach"] = float(torch.cdist(seeds.positions, centres).amin(1).median())
         return self._learner(self._scaffold(seeds) if self.plan.dagd else table_of(seeds.spheres()), facts), facts
 
     def restored(self, saved: dict[str, Any], facts: Facts) -> tuple[Learner, Facts]:
         """A state without a budget has that of the anchors."""
         budget = self._anchors() * (1 if self.plan.dagd else GAUSSIANS_PER_ANCHOR)
-        facts = {"budget": budget, "steps": self.plan.steps} | facts
+        facts = {"budget": budget, "steps": self.plan.steps, "reach": facts["distance"]} | facts
         start = Scaffold.restored(saved["scaffold"], self.plan.tau) if self.plan.dagd else RowTable(saved)
         if isinstance(learner := self._learner(start, facts), AnchorLearner):
             learner.restore_optimizer(saved)
@@ -79,7 +85,7 @@ class Start:
         if self.plan.paper and len(survey.known) >= MIN_POINTS:
             return seed(survey, self.plan.max_anchors if self.plan.dagd else budget, None)
         count = int(SEED_SHARE * budget)
-        count = count if self.plan.dagd else min(count, max(int(PLAIN_SEED_SHARE * budget), CLOSING_SEEDS))
+        count = count if self.plan.dagd else min(count, max(SEEDS_PER_PHOTO * len(survey.photos), FEWEST_SEEDS))
         return with_sky(seed(survey, count, STEREO_PIXELS), survey.photos, points, int(SKY_SHARE * count))
 
     def _grid(self, distance: float) -> VoxelGrid:
@@ -102,7 +108,7 @@ class Start:
         plan, photos = self.plan, len(self.views.photos)
         if isinstance(start, RowTable):
             course = Course(facts["steps"], photos, facts["seeds"], facts["budget"], degree_for(photos))
-            return PlainLearner(start.to(self.device), facts["distance"], course)
+            return PlainLearner(start.to(self.device), facts["reach"], course)
         rounds = growth_rounds(plan.steps, photos, facts["seeds"], facts["budget"])
         if plan.paper:
             return paper.PaperLearner(start.to(self.device), self._grid(facts["distance"]), plan)
