@@ -15,7 +15,7 @@ from splatcore.init.neighbours import nearest_points
 from splatcore.io.sog import sog_bytes
 from splatcore.publish import manifest
 from splatcore.publish.site import POSTER, Site, as_text, jpeg_bytes, site_of
-from splatcore.render.gaussians import SH, Gaussians
+from splatcore.render.gaussians import Gaussians
 from splatcore.render.picture import Picture
 from splatcore.render.rasterizer import render
 from splatcore.render.rigid import in_axes
@@ -69,7 +69,7 @@ class Tour:
     def _surveys(self) -> list[tuple[Camera, Float[Tensor, "height width"]]]:
         """A level panorama at each place, and its depths, which are infinite where it sees nothing."""
         right, ahead, up = self.axes
-        rotation, shapes = np.array([right, -up, ahead]), Gaussians(self.whole.rows[:, : SH + 3].contiguous())
+        rotation, shapes = np.array([right, -up, ahead]), self.whole.matte()
         cameras = [Camera(SURVEY, rotation, -rotation @ centre) for centre in self._centres]
         pictures = (render(shapes, camera, self.near) for camera in cameras)
         return [

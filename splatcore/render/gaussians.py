@@ -83,6 +83,10 @@ class Gaussians:
         """The RGB of each, from 0 to 1, without its view-dependent part."""
         return 0.5 + SH_0 * self.rows[:, BASE_COLOUR]
 
+    def matte(self) -> Gaussians:
+        """Return the same Gaussians without their view-dependent colour."""
+        return Gaussians(self.rows[:, : VIEW_COLOUR.start].contiguous())
+
     def painted(self, colours: Float[Tensor, "n 3"]) -> Gaussians:
         """Return the same Gaussians in these colours, from every side."""
         return Gaussians(torch.cat([self.rows[:, :SH], (colours.expand(-1, 3) - 0.5) / SH_0], 1))

@@ -10,7 +10,7 @@ from torch import Tensor
 from splatcore.cameras.camera import Camera
 from splatcore.cameras.photo import size_within
 from splatcore.cameras.spacing import spread
-from splatcore.render.gaussians import SH, Gaussians
+from splatcore.render.gaussians import Gaussians
 from splatcore.render.projection import project
 from splatcore.render.rasterizer import gather
 
@@ -25,7 +25,7 @@ class Sightings:
 
     @staticmethod
     def of(gaussians: Gaussians, cameras: Sequence[Camera], near: float) -> Sightings:
-        shapes, coverage = Gaussians(gaussians.rows[:, : SH + 3].contiguous()), []
+        shapes, coverage = gaussians.matte(), []
         chosen = [cameras[index] for index in spread(cameras, CAMERAS)]
         for camera in chosen:
             small = camera.resized(*size_within((camera.lens.width, camera.lens.height), PIXELS))

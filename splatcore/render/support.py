@@ -9,7 +9,7 @@ from torch.nn.functional import max_pool2d
 from splatcore.cameras.camera import Camera
 from splatcore.cameras.photo import size_within
 from splatcore.cameras.spacing import spread
-from splatcore.render.gaussians import SH, Gaussians
+from splatcore.render.gaussians import Gaussians
 from splatcore.render.rasterizer import render
 
 CAMERAS, PIXELS = 12, 2**16  # the most that are looked through, and the most pixels of each
@@ -25,7 +25,7 @@ def supported(
 
     That is their visual hull. A point that hardly any camera has in its picture is not in it.
     """
-    shapes, (votes, voters) = Gaussians(solid.rows[:, : SH + 3].contiguous()), points.new_zeros(2, len(points))
+    shapes, (votes, voters) = solid.matte(), points.new_zeros(2, len(points))
     for camera in (chosen := [cameras[index] for index in spread(cameras, CAMERAS)]):
         size = size_within((camera.lens.width, camera.lens.height), PIXELS)
         small = camera.resized(*size)
