@@ -8,7 +8,7 @@ STEPS_PER_PHOTO = 300  # With the decoder, a capture of few photos gains nothing
 STEPS: dict[Effort, tuple[int, int]] = {"draft": (2_000, 2_000), "standard": (3_000, 10_000), "paper": (30_000, 30_000)}
 """With the decoder: the fewest and the most."""
 PLAIN: dict[Effort, Demand] = {
-    "draft": Demand(2_400, 1.0, 600_000),
+    "draft": Demand(2_100, 1.0, 600_000),
     "standard": Demand(4_000, 1.4, 2_100_000),
     "paper": Demand(30_000, 1.4, 2_100_000),
 }

@@ -22,7 +22,7 @@ from splatcore.train.table import RowTable
 
 STAGES = ((0.12, 4.0), (0.33, 2.0))  # until this share of the steps, shrink photos by this factor
 GROWTH_SPAN = (0.05, 0.6)  # from and to, as shares of the steps
-VIEW_COLOUR_FROM, MATTE_FROM = 0.4, 0.85  # of the steps
+MATTE_FROM = 0.85  # of the steps
 BETAS = (0.75, 0.99)
 STEP_PIXELS, PIXELS_PER_GAUSSIAN = 50_000, 0.12  # the fewest that a step draws
 WHOLE_FROM = 0.95  # of the steps
@@ -37,6 +37,8 @@ class Course:
     seeds: int
     budget: int
     sh_degree: int
+    view_colour_from: float = 0.4
+    """The share of the steps after which the harmonics are added."""
 
     @cached_property
     def rounds(self) -> dict[int, int]:
@@ -46,7 +48,7 @@ class Course:
     def before(self, step: int, table: RowTable) -> bool:
         """Give the table the harmonics that this step is to have, and say whether that changed it."""
         columns = table.values.shape[1]
-        if step >= int(VIEW_COLOUR_FROM * self.steps):
+        if step >= int(self.view_colour_from * self.steps):
             view_colour.widen(table, self.sh_degree)
         if matte := self.sh_degree > 0 and step == int(MATTE_FROM * self.steps) >= self.photos:
             view_colour.make_matte(table)

@@ -6,7 +6,7 @@ from torch.nn.functional import pad
 from splatcore.render.gaussians import VIEW_COLOUR, row_width
 from splatcore.train.table import RowTable
 
-PHOTOS = (6, 60)  # the fewest that can tell degree 1 from chance, and degree 2
+PHOTOS = (6, 48)  # the fewest that can tell degree 1 from chance, and degree 2
 GIVEN_UP = 0.1  # of all that it changes in the pictures
 
 

@@ -59,6 +59,7 @@ class PanoramaFit:
             self.position, self._digest = state["step"], state["photos"]
             self.learner, self._start = start.restored(state["learner"], state["start"])
             self.views.exposure.table = RowTable(state["exposure"]).to(device)
+            self.views.exposure_in_colour = state.get("exposure_in_colour", False)
             self._baking = state["baking"] and RowTable(state["baking"]).to(device)
         self.plan = self.views.plan = plan = replace(plan, steps=self._start["steps"])
         if "surface" in self._start:
@@ -162,6 +163,7 @@ class PanoramaFit:
             "learner": self.learner.state(),
             "means": self._means,
             "exposure": self.views.exposure.table.columns,
+            "exposure_in_colour": self.views.exposure_in_colour,
             "poses": self.views.poses and self.views.poses.table.columns,
             "baking": self._baking and self._baking.columns,
         }

@@ -1,5 +1,6 @@
 """Plain 3DGS: Gaussians with spherical harmonics, fitted directly."""
 
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -15,6 +16,7 @@ from splatcore.train.step import StepResult
 from splatcore.train.table import RowTable
 
 MIN_COVERAGE = 0.005  # pixels a view
+RATES = replace(FROM_SEEDS, view_share=0.05)
 
 
 def table_of(gaussians: Gaussians) -> RowTable:
@@ -40,7 +42,7 @@ class PlainLearner:
     def learn(self, result: StepResult, progress: float, scales: PanoramaRateScales) -> None:
         table, course = self.table, self._course
         course.observe(step := round(progress * course.steps), table, result)
-        rates = FROM_SEEDS.at(progress, self._distance, table.values.shape[1], scales)
+        rates = RATES.at(progress, self._distance, table.values.shape[1], scales)
         table.adam_step(result.gradient, rates, result.stats.seen, BETAS)
         accumulate_stats(table, result.stats)
         course.before(step + 1, table)

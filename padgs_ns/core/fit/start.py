@@ -11,7 +11,7 @@ from padgs_ns.core.fit import anchor_learner, paper
 from padgs_ns.core.fit.anchor_growth import VoxelGrid
 from padgs_ns.core.fit.anchor_learner import AnchorLearner
 from padgs_ns.core.fit.plain_learner import PlainLearner, table_of
-from padgs_ns.core.fit.views import Views
+from padgs_ns.core.fit.views import VIEW_COLOUR_FROM, Views
 from padgs_ns.core.init.sky import with_sky
 from padgs_ns.core.model.decoder import HIDDEN, Decoder
 from padgs_ns.core.model.scaffold import Scaffold
@@ -51,6 +51,11 @@ class Start:
     plan: PanoramaPlan
     device: torch.device
 
+    @property
+    def _degree(self) -> int:
+        """A panorama counts as the six photos that would replace it."""
+        return degree_for(sum(6 if camera.lens.panoramic else 1 for camera in self.views.cameras))
+
     def fresh(self, points: Points | None) -> tuple[Learner, Facts]:
         survey = Survey.of(self.views.photos, points, self.device)
         budget, steps = (self._anchors(), self.plan.steps) if self.plan.dagd else self._plain_size(survey)
@@ -77,7 +82,7 @@ class Start:
 
     def _plain_size(self, survey: Survey) -> tuple[int, int]:
         plan = self.plan
-        most = plan.max_gaussians or affordable(row_width(degree_for(len(survey.photos))), self.device)
+        most = plan.max_gaussians or affordable(row_width(self._degree), self.device)
         most = min(most, GAUSSIANS_PER_ANCHOR * plan.max_anchors)
         return size(survey, plan.demand, most, None if plan.own_steps else plan.steps)
 
@@ -107,7 +112,7 @@ class Start:
     def _learner(self, start: Scaffold | RowTable, facts: Facts) -> Learner:
         plan, photos = self.plan, len(self.views.photos)
         if isinstance(start, RowTable):
-            course = Course(facts["steps"], photos, facts["seeds"], facts["budget"], degree_for(photos))
+            course = Course(facts["steps"], photos, facts["seeds"], facts["budget"], self._degree, VIEW_COLOUR_FROM)
             return PlainLearner(start.to(self.device), facts["reach"], course)
         rounds = growth_rounds(plan.steps, photos, facts["seeds"], facts["budget"])
         if plan.paper:

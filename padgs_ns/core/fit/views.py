@@ -27,6 +27,7 @@ from splatcore.train.targets import STAGES, Target, schedule_targets
 WHOLE_PIXELS = 2048 * 1024  # No step draws more.
 READERS = 4  # threads, and so the most photos held at full size
 EXPOSURE_RATE = (0.005, 0.08)  # At first. Within these, it is one over the steps that a photo gets.
+VIEW_COLOUR_FROM = 0.2  # of a plain fit's steps
 POSE_RATES = (1.5e-3, 2e-5)
 
 
@@ -50,6 +51,8 @@ class Views:
         self.cameras = [replace(photo.camera, blur=plan.blur) for photo in photos]
         self.exposure, self._source, self.plan, self._device = Exposure(len(photos), device), source, plan, device
         self.poses: Poses | None = None
+        self.exposure_in_colour = False
+        """Whether exposure is left to view-dependent colour, which carries it to the places between the cameras."""
         self.seeds: Tensor | None = None
         """The points that no panorama may see past."""
 
@@ -83,7 +86,11 @@ class Views:
         self, index: int, target: Target, gaussians: Gaussians, near: float, step: int, extra: Loss | None = None
     ) -> StepResult:
         """Differentiate the loss against a posed target, and update that photo's exposure and pose from it."""
-        plan, camera, exposure = self.plan, target.camera, self.exposure.of(index)
+        plan, camera = self.plan, target.camera
+        if not plan.dagd and step == int(VIEW_COLOUR_FROM * plan.steps):
+            self.exposure_in_colour = self.exposure.follows_place(np.array([each.centre for each in self.cameras]))
+            self.exposure.table.values.mul_(not self.exposure_in_colour)
+        exposure = self.exposure.of(index)
 
         def loss(drawn: Step) -> Tensor:
             alpha = None if plan.paper and target.alpha is None else drawn.picture.alpha
@@ -96,7 +103,7 @@ class Views:
         cubes = plan.restraints and camera.lens.panoramic
         projection = partial(project_cube_sorted, seed=[plan.seed, step]) if cubes else project
         result = differentiate(gaussians, partial(projection, camera=camera, near=near), target, loss, exposure)
-        if not plan.paper:
+        if not (plan.paper or self.exposure_in_colour):
             assert exposure.grad is not None
             first = float(np.clip(len(self.photos) / plan.steps, *EXPOSURE_RATE))
             rate = decayed(first, first / 10, step / plan.steps) * plan.lr_scales.exposure_lr_scale

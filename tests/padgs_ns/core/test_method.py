@@ -234,6 +234,14 @@ def test_exposure_is_fitted_for_each_photo(reference, small):
     assert score(fit, usual) > score(reference, small[1]) + 20 * math.log10(1.2) - 1
 
 
+@pytest.mark.parametrize("by_place", [True, False])
+def test_only_exposure_that_follows_the_place_goes_into_the_scene(small, by_place):
+    gains = 0.85 + 0.15 * (np.sin(np.arange(12) * math.tau / 12) if by_place else np.resize([-1, 0, 1], 12))
+    photos = [replace(p, pixels=(p.pixels * gain).astype(np.uint8)) for p, gain in zip(small[0], gains, strict=True)]
+    fit = fitted(photos, small[2], PanoramaPlan(150))
+    assert fit.views.exposure_in_colour == by_place != bool(fit.views.exposure.table.values.any())
+
+
 def test_the_sky_lies_far_away(tmp_path):
     write_room(tmp_path / "yard", width=192, seed=3, roof=False)
     capture = read_capture(tmp_path / "yard")
