@@ -39,7 +39,7 @@ class PaDGSTrainerConfig(PanoramaRateScales, PanoramaWeights, SplatTrainerConfig
     refine_poses: bool = False
     """Correct the training cameras' poses while fitting."""
     dagd: bool | None = None
-    """Decode Gaussians from anchors, and then bake them. Off, except with --effort paper or DAOM: it is slower."""
+    """Decode Gaussians from anchors, and then bake them. Off, except with --effort paper or DAOM."""
     daom: bool | None = None
     """Take opacity away toward the poles. Off, except with --effort paper."""
     weight_map: bool = True

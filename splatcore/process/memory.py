@@ -1,7 +1,7 @@
 """Keeping freed memory for the next step.
 
 glibc hands every block of over 32 MB back to the system, which must then clear each page of it again. For a scene of
-200,000 Gaussians with harmonics, that is a third of a step's time.
+200,000 Gaussians with harmonics, that took up to a third of a step's time.
 """
 
 import ctypes
